@@ -1,0 +1,1 @@
+"""Scanning, signatures, features and sentiment. Nothing here knows Spark."""
