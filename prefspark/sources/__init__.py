@@ -1,0 +1,1 @@
+"""Reading review files into Arrow batches. Nothing here knows Spark."""

@@ -1,0 +1,80 @@
+"""Dates as shops, scrapers and spreadsheets write them. The day is the one written, in any zone."""
+
+import datetime
+import functools
+import re
+from collections import Counter
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from dateutil import parser
+
+YEARS = range(1990, 2100)
+ORDERS = ("mdy", "dmy")
+
+_TIME = r"(?i)(T|\b)\d{1,2}:\d\d(:\d\d)?([.,]\d+)?\s*([ap]\.?m\.?)?\s*(Z|[+-]\d\d:?(\d\d)?\b)?"
+_NUMBERS = re.compile(r"(?<!\d)(\d{1,4})(?:[-/.,年]\s?|\s)(\d{1,2})(?:[-/.,月]\s?|\s)(\d{1,4})(?!\d)")
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_DAY = r"\d{1,2}(?:st|nd|rd|th|\.)?"
+_NAMED = re.compile(
+    rf"(?<!\d)(?:\d{{4}}[-/ ]{_MONTH}[-/ ]\d\d?"
+    rf"|(?:{_DAY}(?: of)?[-/ ]*{_MONTH}|\b{_MONTH}[-/ ]*{_DAY})[-/, ]+(?:[A-Z]{{3}} )?(?:\d\d){{1,2}})(?!\d)",
+    re.IGNORECASE,
+)
+_SPREADSHEET_EPOCH = datetime.date(1899, 12, 30)
+
+
+def parse_dates(column: pa.Array, order: str | None) -> tuple[pa.Array, Counter[str]]:
+    """Return the dates, and how many values fit only "mdy", only "dmy", or "either" differently.
+
+    With no order given, a value that fits either has no date.
+    """
+    coded = _without_times(column).dictionary_encode()
+    texts = coded.dictionary.to_pylist()
+    counts = np.bincount(coded.indices.drop_null().to_numpy(), minlength=len(texts))
+    days, evidence = [], Counter[str]()
+    for text, count in zip(texts, counts.tolist(), strict=True):
+        month_first, day_first = (_parse(text, each) for each in ORDERS)
+        if month_first != day_first:
+            evidence["either" if month_first and day_first else "mdy" if month_first else "dmy"] += count
+        days.append(_parse(text, order) if order else month_first if month_first == day_first else None)
+    return pa.array(days, pa.date32()).take(coded.indices), evidence
+
+
+def _without_times(column: pa.Array) -> pa.Array:
+    """Drop the time of day, which leaves few distinct values to parse."""
+    coded = column.dictionary_encode()
+    texts = pc.utf8_trim_whitespace(pc.replace_substring_regex(coded.dictionary, _TIME, " "))
+    is_stamp = pc.match_substring_regex(texts, r"^\d{9,19}(\.\d+)?$")
+    stamps = pc.if_else(is_stamp, texts, "0").cast(pa.float64()).fill_null(0).to_numpy()
+    # Seconds, milliseconds, microseconds or nanoseconds: only one of them gives a likely year.
+    seconds = stamps / 1000.0 ** np.searchsorted([1e11, 1e14, 1e17], stamps)
+    days = pa.array((seconds // 86400).astype(np.int32), pa.date32()).cast(pa.string())
+    return pc.if_else(is_stamp, days, texts).take(coded.indices)
+
+
+@functools.lru_cache(maxsize=1 << 16)
+def _parse(text: str, order: str) -> datetime.date | None:
+    try:
+        day = _read(" ".join(text[:200].split()), order)
+    except (ValueError, OverflowError):
+        return None
+    return day if day and day.year in YEARS else None
+
+
+def _read(text: str, order: str) -> datetime.date | None:
+    if re.fullmatch(r"\d{8}(\d{6})?", text):
+        return datetime.date.fromisoformat(text[:8])
+    if re.fullmatch(r"\d{5}([.,]\d+)?", text):
+        return _SPREADSHEET_EPOCH + datetime.timedelta(int(text[:5]))
+    if named := _NAMED.search(text):
+        words = re.sub(r"[-/.,]|\b[A-Z]{2}[CT]\b(?<!OCT)(?<!DEC)", " ", named[0])
+        return parser.parse(words, dayfirst=not words[:4].isdigit(), ignoretz=True).date()
+    if numbers := _NUMBERS.search(text):
+        parts = dict(zip("ymd" if len(numbers[1]) == 4 else order, numbers.groups(), strict=True))
+        year = int(parts["y"])
+        if len(parts["y"]) == 2:
+            year += 1900 if year >= 90 else 2000
+        return datetime.date(year, int(parts["m"]), int(parts["d"]))
+    return None
