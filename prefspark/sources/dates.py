@@ -14,7 +14,9 @@ YEARS = range(1990, 2100)
 ORDERS = ("mdy", "dmy")
 
 _TIME = r"(?i)(T|\b)\d{1,2}:\d\d(:\d\d)?([.,]\d+)?\s*([ap]\.?m\.?)?\s*(Z|[+-]\d\d:?(\d\d)?\b)?"
-_NUMBERS = re.compile(r"(?<!\d)(\d{1,4})(?:[-/.,年]\s?|\s)(\d{1,2})(?:[-/.,月]\s?|\s)(\d{1,4})(?!\d)")
+_NUMBERS = re.compile(
+    r"(?<!\d)(\d{1,4})(?:[-/.,年]\s?|\s)(\d{1,2})(?:[-/.,月]\s?|\s)(\d{1,4})(?!\d)"
+)
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DAY = r"\d{1,2}(?:st|nd|rd|th|\.)?"
 _NAMED = re.compile(
@@ -37,8 +39,12 @@ def parse_dates(column: pa.Array, order: str | None) -> tuple[pa.Array, Counter[
     for text, count in zip(texts, counts.tolist(), strict=True):
         month_first, day_first = (_parse(text, each) for each in ORDERS)
         if month_first != day_first:
-            evidence["either" if month_first and day_first else "mdy" if month_first else "dmy"] += count
-        days.append(_parse(text, order) if order else month_first if month_first == day_first else None)
+            evidence[
+                "either" if month_first and day_first else "mdy" if month_first else "dmy"
+            ] += count
+        days.append(
+            _parse(text, order) if order else month_first if month_first == day_first else None
+        )
     return pa.array(days, pa.date32()).take(coded.indices), evidence
 
 

@@ -117,7 +117,9 @@ def sniff_delimited(source: Source, settings: InputSettings, score: HeaderScore)
     """Take the delimiter and the line that give the best header, then the quoting that fits."""
     with open_bytes(source, settings.encoding) as stream:
         head = io.TextIOWrapper(stream, "utf-8-sig", newline="").read(_HEAD_BYTES)
-    ends_with_cr = "\r" in head and "\n" not in head.partition("\r")[0] + head.partition("\r")[2][:2]
+    ends_with_cr = (
+        "\r" in head and "\n" not in head.partition("\r")[0] + head.partition("\r")[2][:2]
+    )
     lines = re.split("\r\n?|\n" if ends_with_cr else "\n", head)[:HEADER_ROWS]
     readings = [
         (number, delimiter, _cells(line.replace("\r", ""), delimiter, "doubled"))

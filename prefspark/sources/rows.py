@@ -148,7 +148,9 @@ def _reviews(
 
     def name(field: str) -> pa.Array:
         given = values.clean_name(raw.get(field, absent))
-        return pc.coalesce(_derive(batch, field, plan), given) if field in settings.derive else given
+        return (
+            pc.coalesce(_derive(batch, field, plan), given) if field in settings.derive else given
+        )
 
     def parsed(field: str, parse: Callable[[str], Any], kind: pa.DataType) -> pa.Array:
         return values.by_value(raw.get(field, absent), parse, kind)

@@ -9,8 +9,6 @@ import numpy as np
 from prefspark.text.phrases import Matches, PhraseTable
 from prefspark.text.tokens import Tokens
 
-OVERALL = "overall"
-
 
 @dataclass(frozen=True)
 class Aspect:

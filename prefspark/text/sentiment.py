@@ -67,7 +67,9 @@ class SentimentModel:
 
         reading, stars = read(texts), np.asarray(ratings, float)
         if stars.shape != reading.readable.shape:
-            raise ValueError(f"{len(reading.readable)} texts need as many ratings, not {stars.size}")
+            raise ValueError(
+                f"{len(reading.readable)} texts need as many ratings, not {stars.size}"
+            )
         if ((stars < 1) | (stars > 5)).any():
             raise ValueError("ratings must lie between 1 and 5")
         learned = weights_from_stars(reading, stars)

@@ -1,0 +1,5 @@
+"""`python -m prefspark`."""
+
+from prefspark.cli import main
+
+main()

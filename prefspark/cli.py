@@ -1,0 +1,116 @@
+"""The command line. Imports of Spark and Numba wait until a command needs them."""
+
+import sys
+import traceback
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from prefspark import commands, pipeline, show
+from prefspark.config import load_settings
+from prefspark.errors import UserError
+from prefspark.progress import printable
+
+app = typer.Typer(
+    help="Product decisions from product-review dumps.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+Location = Annotated[str, typer.Option("--warehouse", metavar="PATH_OR_URI", help="The tables.")]
+Config = Annotated[Path | None, typer.Option("--config", metavar="FILE", help="TOML settings.")]
+Set = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="SECTION.KEY=VALUE", help="One setting. May be repeated."),
+]
+_INPUTS = typer.Argument(metavar="INPUT...", help="Files, folders or globs.", show_default=False)
+WAREHOUSE = "./warehouse"
+
+
+@app.command()
+def demo(warehouse: Location = "./demo-warehouse", config: Config = None, sets: Set = None) -> None:
+    """Generate a small market, run everything, and print the report's path."""
+    commands.demo(warehouse, load_settings(config, sets or ()))
+
+
+@app.command()
+def run(
+    inputs: Annotated[list[str] | None, _INPUTS] = None,
+    until: Annotated[str | None, typer.Option(metavar="STAGE", help="The last stage.")] = None,
+    warehouse: Location = WAREHOUSE,
+    config: Config = None,
+    sets: Set = None,
+) -> None:
+    """Add the inputs, and run every stage that is not up to date."""
+    stages = pipeline.stages_until(until)
+    commands.run(stages, inputs or [], warehouse, load_settings(config, sets or ()))
+
+
+@app.command(help=pipeline.STAGES[0].purpose)
+def ingest(
+    inputs: Annotated[list[str], _INPUTS],
+    warehouse: Location = WAREHOUSE,
+    config: Config = None,
+    sets: Set = None,
+) -> None:
+    commands.run(pipeline.STAGES[:1], inputs, warehouse, load_settings(config, sets or ()))
+
+
+def _add_stage(stage: pipeline.Stage) -> None:
+    @app.command(stage.name, help=stage.purpose)
+    def command(warehouse: Location = WAREHOUSE, config: Config = None, sets: Set = None) -> None:
+        commands.run([stage], [], warehouse, load_settings(config, sets or ()))
+
+
+for _stage in pipeline.STAGES[1:]:
+    _add_stage(_stage)
+
+
+@app.command("show")
+def show_table(
+    table: str,
+    form: Annotated[show.Format, typer.Option("--format")] = "table",
+    where: Annotated[str | None, typer.Option(metavar="SQL", help="A condition on rows.")] = None,
+    limit: Annotated[int | None, typer.Option(min=0, help="All rows; 40 in a table.")] = None,
+    warehouse: Location = WAREHOUSE,
+    config: Config = None,
+    sets: Set = None,
+) -> None:
+    """Print a table."""
+    commands.show_table(table, form, where, limit, warehouse, load_settings(config, sets or ()))
+
+
+@app.command()
+def inspect(
+    inputs: Annotated[list[str], _INPUTS],
+    warehouse: Annotated[str, typer.Option(hidden=True)] = WAREHOUSE,
+    config: Config = None,
+    sets: Set = None,
+) -> None:
+    """Show how files would be read, and what looks wrong."""
+    commands.inspect(inputs, load_settings(config, sets or ()))
+
+
+@app.command()
+def taxonomy(warehouse: Location = WAREHOUSE, config: Config = None, sets: Set = None) -> None:
+    """Print the features as a taxonomy file, to edit and name in aspects.taxonomy."""
+    commands.print_taxonomy(warehouse, load_settings(config, sets or ()))
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run a command, and exit with 0 when done, 2 on bad input or settings, and 1 otherwise."""
+    try:
+        app(arguments, prog_name="prefspark")
+    except UserError as error:
+        print(f"error: {printable(str(error))}", file=sys.stderr)
+        sys.exit(2)
+    except Exception:
+        traceback.print_exc()
+        session = sys.modules.get("prefspark.session")
+        if session and session.log_file().exists():
+            print(f"Spark's log: {session.log_file()}", file=sys.stderr)
+        sys.exit(1)

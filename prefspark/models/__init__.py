@@ -1,0 +1,1 @@
+"""Estimators and statistics. Nothing here knows Spark."""

@@ -1,0 +1,118 @@
+"""Sums of scores for each product, feature and period, over one partition of products."""
+
+import datetime
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from prefspark import periods
+from prefspark.stages.blocks import by_category
+from prefspark.stages.opinions import verdicts
+from prefspark.tables import SCORE_UNIT, Table
+from prefspark.taxonomy import OVERALL
+from prefspark.text.aspects import Aspect
+from prefspark.text.sentiment import polarity
+
+SUMS = ("reviews", "total", "squares", "positive", "negative")
+# No parent_id: the whole category's share of this partition. No period: a product's all-time sums.
+CELLS = Table(
+    "cells",
+    "category string, parent_id string, aspect string, period date, partial boolean, "
+    + ", ".join(f"{name} bigint" for name in SUMS),
+)
+
+# One verdict is one integer, so that one fast sort groups them. Its fields, from the top bit:
+_WIDTHS = {"parent": 25, "aspect": 12, "period": 13, "once": 1, "units": 12}
+_SHIFTS = dict(zip(_WIDTHS, 63 - np.cumsum(list(_WIDTHS.values())), strict=True))
+_UNDATED = 0  # as a period; none starts this early
+_ROWS_A_BLOCK = 200_000
+
+
+class Calendar(NamedTuple):
+    """A category's period, and the numbers of the periods that its data covers whole."""
+
+    period: str
+    complete: range
+
+    @classmethod
+    def of(cls, period: str | None, first: datetime.date, last: datetime.date) -> "Calendar":
+        if not period:
+            return cls("year", range(0))
+        return cls(
+            period, periods.complete_periods(np.datetime64(first), np.datetime64(last), period)
+        )
+
+
+def sum_cells(
+    batches: Iterable[pa.RecordBatch],
+    features: Mapping[str, Sequence[Aspect]],
+    calendars: Mapping[str, Calendar],
+) -> Iterator[pa.RecordBatch]:
+    """Yield rows of `CELLS` for `review_scores` that hold all the reviews of their products."""
+    held: dict[str, list[pa.RecordBatch]] = {}
+    for batch in batches:
+        for category, reviews in by_category(batch):
+            held.setdefault(category, []).append(reviews)
+    while held:
+        category, blocks = held.popitem()
+        names = pa.array([OVERALL, *(aspect.name for aspect in features.get(category, []))])
+        calendar = calendars[category]
+        parents = pa.chunked_array([block["parent_id"] for block in blocks]).dictionary_encode()
+        coded = zip(blocks, parents.chunks, strict=True)
+        codes = np.concatenate([_encode(b, c.indices.to_numpy(), calendar) for b, c in coded])
+        pooled = np.sort(codes[_field(codes, "once") == 1] & (1 << _SHIFTS["parent"]) - 1)
+        codes.sort()
+        ids = parents.chunks[-1].dictionary
+        for rows, finest, owners in (
+            (codes[_field(codes, "period") != _UNDATED], "period", ids),
+            (codes, "aspect", ids),
+            (pooled[_field(pooled, "period") != _UNDATED], "period", pa.nulls(1, pa.string())),
+        ):
+            yield from _cells(rows, finest, category, owners, names, calendar)
+
+
+def _field(codes: np.ndarray, name: str) -> np.ndarray:
+    return codes >> _SHIFTS[name] & (1 << _WIDTHS[name]) - 1
+
+
+def _encode(reviews: pa.RecordBatch, parents: np.ndarray, calendar: Calendar) -> np.ndarray:
+    days = reviews["review_date"].to_numpy(zero_copy_only=False)
+    period = np.where(np.isnat(days), _UNDATED, periods.period_number(days, calendar.period))
+    once = reviews["counts_for_category"].to_numpy(zero_copy_only=False).astype(np.int64)
+    codes = parents.astype(np.int64) << _SHIFTS["parent"] | period << _SHIFTS["period"]
+    codes |= once << _SHIFTS["once"]
+    found = verdicts(reviews, "score")
+    overall = np.rint(reviews["score"].to_numpy() * SCORE_UNIT).astype(np.int64)
+    of_features = codes[found.review] | found.aspect + 1 << _SHIFTS["aspect"]
+    return np.append(codes | overall + SCORE_UNIT, of_features | found.units + SCORE_UNIT)
+
+
+def _cells(
+    codes: np.ndarray,
+    finest: str,
+    category: str,
+    ids: pa.Array,
+    names: pa.Array,
+    calendar: Calendar,
+) -> Iterator[pa.RecordBatch]:
+    """Sum the runs of sorted codes that are equal down to the field `finest`."""
+    edges = np.flatnonzero(np.diff(codes >> _SHIFTS[finest], prepend=-1, append=-1))
+    for at in range(0, len(edges) - 1, _ROWS_A_BLOCK):
+        some = edges[at : at + _ROWS_A_BLOCK + 1]
+        keys, units = codes[some[:-1]], _field(codes[some[0] : some[-1]], "units") - SCORE_UNIT
+        signs = polarity(units / SCORE_UNIT)
+        summed = (units, units * units, signs > 0, signs < 0)
+        period, is_all_time = _field(keys, "period"), np.full(len(keys), finest != "period")
+        is_partial = (period < calendar.complete.start) | (period >= calendar.complete.stop)
+        columns = [
+            pa.repeat(category, len(keys)),
+            ids.take(_field(keys, "parent")),
+            names.take(_field(keys, "aspect")),
+            pa.array(periods.period_start(period, calendar.period), mask=is_all_time),
+            is_partial,
+            np.diff(some),
+            *(np.add.reduceat(values, some[:-1] - some[0], dtype=np.int64) for values in summed),
+        ]
+        yield pa.record_batch(columns, CELLS.columns)

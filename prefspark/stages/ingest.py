@@ -1,0 +1,189 @@
+"""Stores the reviews of new files: one copy of each key, and every other row with its reason.
+
+Files are read twice. The survey changes nothing, so a file that is refused leaves no trace, and
+the text is never shuffled to find repeats.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from pyspark.sql import Column, DataFrame, SparkSession
+from pyspark.sql import functions as F
+
+from prefspark.sources.identity import with_signatures
+from prefspark.sources.loads import Load
+from prefspark.sources.rows import Rows
+from prefspark.stages import products
+from prefspark.stages.blocks import gather, partition_count, to_frame
+from prefspark.stages.survey import STORED, Survey, assign_tasks, survey
+from prefspark.step import Step
+from prefspark.tables import REJECTS, REPEATS, REVIEWS, SOURCES, Table
+
+_RAW_CHARACTERS = 2 << 20
+_KEYS = Table("keys", "key bigint, key_check bigint")
+Row = dict[str, Any]
+
+
+@dataclass
+class Ingested:
+    """The rows to add. `stored` is set where the reviews that were held have to change too."""
+
+    reviews: DataFrame
+    rejects: DataFrame
+    repeats: DataFrame
+    sources: list[Row]
+    stored: DataFrame | None
+
+
+def ingest(
+    spark: SparkSession,
+    loads: Sequence[Load],
+    stored: DataFrame | None = None,
+    known: Sequence[Row] = (),
+) -> Ingested:
+    """Read loads beside the `stored` reviews, which came from the `known` sources."""
+    found = survey(spark, loads, stored, [(row["source"], row["source_version"]) for row in known])
+    sources = _account(found, loads, known)
+    spellings = _spellings(name for row in sources for name in row["categories"])
+    numbers = range(len(found.pieces))
+    rejecting = [number for number in numbers if found.tallies[number].reasons]
+    repeating = [number for number in numbers if found.repeats_by_piece[number]]
+    new = Ingested(
+        _read(spark, found, numbers, REVIEWS, lambda rows, lost: _winners(rows, lost, spellings)),
+        _read(spark, found, rejecting, REJECTS, _rejects),
+        _read(spark, found, repeating, REPEATS, lambda rows, lost: rows.reviews.filter(lost)),
+        sources,
+        None,
+    )
+    if stored is not None and found.repeats_by_piece[STORED]:
+        lost = found.losers.filter(lambda lost: lost[0] == STORED).values()
+        keys = to_frame(
+            spark, lost.map(lambda c: pa.table({k: c[k] for k in _KEYS.columns})), _KEYS
+        )
+        outdone = stored.select(*_KEYS.columns, *REPEATS.columns).join(keys, _KEYS.columns, "semi")
+        new.repeats = new.repeats.unionByName(outdone.select(*REPEATS.columns))
+        stored = new.stored = stored.join(F.broadcast(keys), _KEYS.columns, "anti")
+    earlier = _spellings(name for row in known for name in row["categories"])
+    if stored is not None and any(spellings[name] != chosen for name, chosen in earlier.items()):
+        respelled = F.create_map(*(F.lit(name) for pair in spellings.items() for name in pair))
+        new.stored = stored.withColumn("category", respelled[F.col("category")])
+    return new
+
+
+def run(step: Step) -> str:
+    every = step.warehouse.rows(SOURCES)
+    identities = {load.identity for load in step.loads}
+    known = [row for row in every if (row["source"], row["source_version"]) not in identities]
+    replaced = identities & {(row["source"], row["source_version"]) for row in every}
+
+    def kept(table: Table) -> DataFrame:
+        return step.read(table).where(~_is_from(replaced))
+
+    step.doing("checking the files")
+    new = ingest(step.spark, step.loads, kept(REVIEWS) if known else None, known)
+    for table, rows in ((REVIEWS, new.reviews), (REJECTS, new.rejects), (REPEATS, new.repeats)):
+        changed = new.stored if table is REVIEWS else None
+        if changed is None and not replaced:
+            step.write(table, rows, append=True)
+        else:
+            step.write(table, (kept(table) if changed is None else changed).unionByName(rows))
+    step.write(SOURCES, step.frame(SOURCES, new.sources))
+    return _summary(new.sources[len(known) :], products.store(step))
+
+
+def _is_from(identities: set[tuple[str, int]]) -> Column:
+    label = F.concat_ws(" ", "source", "source_version")
+    return label.isin([f"{source} {version}" for source, version in identities])
+
+
+def _spellings(names: Iterable[str]) -> dict[str, str]:
+    """Choose one spelling for each category, whatever the order of loading: mixed case first."""
+    ordered = sorted(set(names), key=lambda name: (name.islower() or name.isupper(), name))
+    chosen = {name.casefold(): name for name in reversed(ordered)}
+    return {name: chosen[name.casefold()] for name in ordered}
+
+
+def _account(found: Survey, loads: Sequence[Load], known: Sequence[Row]) -> list[Row]:
+    """Return the `sources` table, in which read = stored + repeated + rejected for every row."""
+    rows, tallies = [dict(row) for row in known], found.tally_by_load()
+    for load in loads:
+        tally = tallies[load.identity]
+        rows.append({
+            "source": load.plan.source.name, "source_version": load.version,
+            "layout": load.plan.layout.name, "read": tally.read, "stored": tally.usable,
+            "repeated": 0, "rejected": tally.reasons.total(), "undated": tally.undated,
+            "categories": sorted(tally.categories), "bytes": load.size, "modified": load.modified,
+            "settings": load.plan.settings.model_dump_json(exclude_defaults=True),
+        })  # fmt: skip
+    for row in rows:
+        repeats = found.repeats_by_load[row["source"], row["source_version"]]
+        row.update(stored=row["stored"] - repeats, repeated=row["repeated"] + repeats)
+    return rows
+
+
+def _read(
+    spark: SparkSession,
+    found: Survey,
+    numbers: Sequence[int],
+    table: Table,
+    choose: Callable[[Rows, np.ndarray], pa.Table],
+) -> DataFrame:
+    """Read some pieces again. `choose` is given their rows, and which of them are repeats."""
+    if not numbers:
+        return spark.createDataFrame(table.arrow.empty_table())
+    context = spark.sparkContext
+    tasks = min(partition_count(spark), len(numbers))
+    assigned = assign_tasks([found.pieces[number] for number in numbers], tasks)
+    task_of = dict(zip(numbers, assigned.tolist(), strict=True))
+    pieces, schema = context.broadcast(found.pieces), table.arrow
+
+    def read(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        for task in (task for batch in batches for task in batch.to_pylist()):
+            piece, repeats = pieces.value[task["piece"]], np.frombuffer(task["repeats"], np.int32)
+            for before, rows in piece.read():
+                chosen = choose(rows, np.isin(before + np.arange(len(rows.reviews)), repeats))
+                for name, value in zip(REPEATS.columns[2:], piece.load.identity, strict=True):
+                    chosen = chosen.append_column(name, pa.repeat(value, len(chosen)))
+                yield from chosen.select(schema.names).cast(schema).to_batches()
+
+    def work(losers: list[tuple[int, np.ndarray]]) -> Iterator[tuple[int, bytes]]:
+        repeats: dict[int, bytes] = {}
+        for number, rows in losers:
+            repeats[number] = repeats.get(number, b"") + rows.tobytes()
+        yield from sorted(repeats.items())
+
+    every = context.parallelize([(number, np.empty(0, np.int32)) for number in numbers], 1)
+    lost = found.losers.filter(lambda lost: lost[0] in task_of).mapValues(lambda c: c["row"])
+    routed = every.union(lost).map(lambda entry: (task_of[entry[0]], entry))
+    listed = spark.createDataFrame(gather(routed, tasks).flatMap(work), "piece int, repeats binary")
+    return listed.mapInArrow(read, table.ddl)
+
+
+def _winners(rows: Rows, is_repeat: np.ndarray, spellings: dict[str, str]) -> pa.Table:
+    reviews = rows.reviews.filter(~is_repeat) if is_repeat.any() else rows.reviews
+    coded = reviews["category"].combine_chunks().dictionary_encode()
+    names = pa.array([spellings[name] for name in coded.dictionary.to_pylist()], pa.string())
+    reviews = reviews.drop_columns("category").append_column("category", names.take(coded.indices))
+    return with_signatures(reviews)
+
+
+def _rejects(rows: Rows, _: np.ndarray) -> pa.Table:
+    rejects = [{"raw": raw[:_RAW_CHARACTERS], "reason": reason} for raw, reason in rows.rejects]
+    return pa.Table.from_pylist(rejects, pa.schema({"raw": pa.string(), "reason": pa.string()}))
+
+
+def _summary(sources: list[Row], products: int) -> str:
+    def counts(row: Row) -> str:
+        undated = f" ({row['undated']:,} without a date)" if row["undated"] else ""
+        return (
+            f"{row['read']:,} read = {row['stored']:,} stored + {row['repeated']:,} repeated "
+            f"+ {row['rejected']:,} rejected{undated}"
+        )
+
+    names = ("read", "stored", "repeated", "rejected", "undated")
+    total = {name: sum(row[name] for row in sources) for name in names}
+    lines = [f"{row['source']}: {counts(row)}" for row in sources]
+    return "\n".join([*lines, f"{counts(total)}; {products:,} products in the warehouse"])

@@ -1,0 +1,149 @@
+"""Every table of the warehouse, once. docs/tables.md says what the columns mean."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+FORMAT = 1  # of the warehouse as a whole
+
+_TYPES = {
+    "string": pa.string(),
+    "int": pa.int32(),
+    "bigint": pa.int64(),
+    "double": pa.float64(),
+    "boolean": pa.bool_(),
+    "date": pa.date32(),
+    "timestamp": pa.timestamp("us", "UTC"),
+    "binary": pa.binary(),
+    "array<string>": pa.list_(pa.string()),
+    "map<string,string>": pa.map_(pa.string(), pa.string()),
+    "map<string,bigint>": pa.map_(pa.string(), pa.int64()),
+    "map<string,double>": pa.map_(pa.string(), pa.float64()),
+}
+
+
+@dataclass(frozen=True)
+class Table:
+    """A schema in Spark's DDL, the order that `show` lists rows in, and what it leaves out."""
+
+    name: str
+    ddl: str
+    order: str = ""
+    internal: tuple[str, ...] = ()
+
+    @property
+    def types(self) -> dict[str, str]:
+        return dict(column.split() for column in " ".join(self.ddl.split()).split(", "))
+
+    @property
+    def columns(self) -> list[str]:
+        return list(self.types)
+
+    @property
+    def arrow(self) -> pa.Schema:
+        return pa.schema({name: _TYPES[kind] for name, kind in self.types.items()})
+
+
+REVIEWS = Table(
+    "reviews",
+    """review_id string, product_id string, parent_id string, product_title string, brand string,
+    line string, category string, customer_id string, rating double, review_date date,
+    title string, body string, helpful_votes int, total_votes int, verified boolean,
+    incentivized boolean, source string, source_version int, words int, key bigint,
+    key_check bigint, content bigint, text_hash bigint, signature binary""",
+    internal=("key", "key_check", "content", "text_hash", "signature"),
+)
+REJECTS = Table("rejects", "source string, source_version int, raw string, reason string", "source")
+REPEATS = Table("repeats", "review_id string, product_id string, source string, source_version int")
+SOURCES = Table(
+    "sources",
+    """source string, source_version int, layout string, read bigint, stored bigint,
+    repeated bigint, rejected bigint, undated bigint, categories array<string>, bytes bigint,
+    modified bigint, settings string""",
+    "source, source_version",
+    internal=("modified", "settings"),
+)
+PRODUCTS = Table(
+    "products",
+    """parent_id string, category string, title string, brand string, line string,
+    launch_date date, first_review date, last_review date, reviews bigint, rating double""",
+    "category, reviews DESC, parent_id",
+)
+DUPLICATES = Table(
+    "duplicates",
+    "review_id string, product_id string, duplicate_of string, kind string, similarity double",
+    "review_id, product_id",
+)
+SHARED_REVIEWS = Table(
+    "shared_reviews",
+    "review_id string, product_id string, counts_for_parent boolean",
+    "review_id, product_id",
+)
+ASPECTS = Table(
+    "aspects",
+    "category string, aspect string, terms array<string>, origin string, position int",
+    "category, position",
+)
+SCORERS = Table(
+    "scorers", "category string, reviews bigint, weights binary", "category", ("weights",)
+)
+REVIEW_SCORES = Table(
+    "review_scores",
+    """review_id string, product_id string, parent_id string, category string,
+    counts_for_category boolean, rating double, review_date date, score double, base_score double,
+    opinions binary""",
+    internal=("opinions",),
+)
+# One mention in `review_scores.opinions`. `aspect` is a position in `aspects`.
+OPINION = np.dtype([
+    ("aspect", "<u2"), ("score", "<i2"), ("base_score", "<i2"), ("in_title", "?"),
+    ("length", "u1"), ("start", "<i4"),
+])  # fmt: skip
+SCORE_UNIT = 1000  # scores are stored in thousandths, so that their sums are exact
+MENTIONS = Table(
+    "mentions",
+    """review_id string, product_id string, parent_id string, aspect string, score double,
+    base_score double, in_title boolean, start int, stop int""",
+)
+FEATURE_GAIN = Table(
+    "feature_gain",
+    """category string, aspect string, gain double, fig double, significant boolean,
+    mentions bigint, reviews bigint, share double, praise_share double, complaint_share double,
+    stars_per_complaint double, star_impact double, star_impact_low double,
+    star_impact_high double""",
+    "category, star_impact, mentions DESC, aspect",
+)
+REVIEW_GAIN = Table("review_gain", "review_id string, product_id string, delta double")
+CATEGORIES = Table(
+    "categories",
+    """category string, period string, first_review date, last_review date, products bigint,
+    reviews bigint, unread bigint, undated bigint, rating double""",
+    "reviews DESC, category",
+)
+_SCORE = "score double, low double, high double, reviews bigint, positive bigint, negative bigint"
+SENTIMENT = Table(
+    "sentiment",
+    f"category string, parent_id string, aspect string, period date, {_SCORE}, partial boolean",
+    "category, parent_id, aspect, period",
+)
+CATEGORY_SENTIMENT = Table(
+    "category_sentiment",
+    f"category string, aspect string, period date, {_SCORE}, partial boolean",
+    "category, aspect, period",
+)
+PRODUCT_SENTIMENT = Table(
+    "product_sentiment",
+    f"category string, parent_id string, aspect string, {_SCORE}",
+    "category, parent_id, aspect",
+)
+RUNS = Table(
+    "runs",
+    """run bigint, stage string, finished timestamp, seconds double, summary string,
+    settings string, inputs map<string,bigint>, outputs map<string,bigint>,
+    rows map<string,bigint>, format int""",
+    "run DESC",
+    internal=("format",),
+)
+
+TABLES = {table.name: table for table in list(globals().values()) if isinstance(table, Table)}
