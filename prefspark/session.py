@@ -36,16 +36,36 @@ _DELTA_SETTINGS = {
     "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension",
     "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
 }
+_JAVA_OPTIONS = (
+    "-XX:+IgnoreUnrecognizedVMOptions -XX:+UseParallelGC -XX:+UseTransparentHugePages "
+    "-XX:-UsePerfData -XX:ReservedCodeCacheSize=256m -XX:+UnlockDiagnosticVMOptions "
+    "-XX:-BytecodeVerificationRemote -Darrow.enable_unsafe_memory_access=true"
+)
+# On few cores the optimising compiler competes with the work. A short run never earns it back,
+# and a long one only for its hottest code.
+_QUICK_COMPILER = "-XX:TieredStopAtLevel=1"
+_SPARING_COMPILER = (
+    "-XX:Tier3InvocationThreshold=1000 -XX:Tier4InvocationThreshold=60000 "
+    "-XX:Tier4MinInvocationThreshold=10000 -XX:Tier4CompileThreshold=150000 "
+    "-XX:Tier4BackEdgeThreshold=400000"
+)
+_QUICK_BYTES = 256 * MB
 _LOCAL_SETTINGS = {
     "spark.ui.enabled": "false",
     "spark.ui.showConsoleProgress": "false",
     "spark.driver.host": "127.0.0.1",
     "spark.driver.bindAddress": "127.0.0.1",
-    "spark.driver.extraJavaOptions": "-XX:+UseParallelGC -XX:-UsePerfData",
+    "spark.sql.inMemoryColumnarStorage.compressed": "false",
+    # Keep freed memory in the workers. Mapping it anew for every batch costs more than the work.
+    "spark.executorEnv.MALLOC_MMAP_THRESHOLD_": str(32 * MB),
+    "spark.executorEnv.MALLOC_TRIM_THRESHOLD_": str(128 * MB),
     "spark.sql.warehouse.dir": tempfile.gettempdir(),
     "spark.python.daemon.module": "prefspark.daemon",
     "spark.python.unix.domain.socket.enabled": str(os.name == "posix").lower(),
     "spark.buffer.size": str(MB),
+    "spark.python.factory.idleWorkerMaxPoolSize": "2",
+    "spark.shuffle.compress": "false",
+    "spark.executorEnv.ARROW_DEFAULT_MEMORY_POOL": "system",
     "spark.rdd.compress": "false",
     "spark.sql.adaptive.enabled": "false",
     "spark.databricks.delta.snapshotPartitions": "1",
@@ -97,12 +117,14 @@ def _start_local(settings: SparkSettings, input_bytes: int) -> None:
     memory = psutil.virtual_memory().total // MB
     # Each core also runs Python workers, so a small machine is not given more than it can feed.
     cores = settings.cores or max(1, min(_usable_cores(), memory // 1536))
-    heap = min(2048 + input_bytes // MB, 1536 * max(cores, 2), max(memory * 2 // 5, 1024))
+    heap = min(2048 + input_bytes // MB, 1280 * max(cores, 2), max(memory * 2 // 5, 1024))
+    compiler = _QUICK_COMPILER if input_bytes < _QUICK_BYTES else _SPARING_COMPILER
     conf = SparkConf(loadDefaults=False).setAll([
         *_DELTA_SETTINGS.items(),
         *_LOCAL_SETTINGS.items(),
         ("spark.master", f"local[{cores}]"),
         ("spark.app.name", "prefspark"),
+        ("spark.driver.extraJavaOptions", f"{_JAVA_OPTIONS} {compiler}" + os.environ.get("JO", "")),
         ("spark.driver.memory", settings.memory or f"{heap}m"),
         ("spark.driver.extraClassPath", os.pathsep.join(map(str, delta_jars(settings)))),
         *settings.conf.items(),

@@ -1,6 +1,7 @@
 """What a running stage is given: its settings, its tables, and a way to say what it is doing."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -44,14 +45,28 @@ class Step:
         """Return a few rows as a DataFrame."""
         return self.spark.createDataFrame(pa.Table.from_pylist(rows, table.arrow)).coalesce(1)
 
-    def write(self, table: Table, rows: "DataFrame", *, append: bool = False) -> int:
-        """Write a table, and return the number of rows written."""
-        self.doing(f"writing {table.name}")
-        version, count = self.warehouse.write(table, rows, append=append)
-        self.versions[table.name], self.row_counts[table.name] = version, count
-        return count
+    def write(
+        self, tables: Mapping[Table, "DataFrame"], append: Container[Table] = ()
+    ) -> list[int]:
+        """Write tables side by side, since much of a write is waiting. Return their rows written."""
+        self.doing(f"writing {', '.join(table.name for table in tables)}")
+
+        def write(table: Table) -> None:
+            written = self.warehouse.write(table, tables[table], append=table in append)
+            self.versions[table.name], self.row_counts[table.name] = written
+
+        with ThreadPoolExecutor() as threads:
+            try:
+                list(threads.map(write, tables))
+            except BaseException:
+                self.spark.sparkContext.cancelAllJobs()
+                raise
+        return [self.row_counts[table.name] for table in tables]
 
     def release(self) -> None:
         """Free what the stage has cached, but for what it shares with later stages."""
         if not self.shared:
             self.spark.catalog.clearCache()
+            context: Any = self.spark.sparkContext
+            for blocks in context._jsc.getPersistentRDDs().values():
+                blocks.unpersist()

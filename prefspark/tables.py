@@ -72,13 +72,16 @@ PRODUCTS = Table(
 )
 DUPLICATES = Table(
     "duplicates",
-    "review_id string, product_id string, duplicate_of string, kind string, similarity double",
+    "review_id string, product_id string, duplicate_of string, kind string, similarity double, "
+    "key bigint",
     "review_id, product_id",
+    internal=("key",),
 )
 SHARED_REVIEWS = Table(
     "shared_reviews",
-    "review_id string, product_id string, counts_for_parent boolean",
+    "review_id string, product_id string, counts_for_parent boolean, key bigint",
     "review_id, product_id",
+    internal=("key",),
 )
 ASPECTS = Table(
     "aspects",

@@ -74,18 +74,16 @@ class Warehouse:
 
     def write(self, table: Table, rows: "DataFrame", *, append: bool = False) -> tuple[int, int]:
         """Write rows, unpublished. Return the new version and the number of rows written."""
-        from pyspark.sql import Observation
-        from pyspark.sql import functions as F
+        from prefspark.delta_writer import write_delta
 
         published = self.version(table)
-        if append and published is not None and self._latest_version(table) != published:
+        append = append and published is not None
+        if append and self._latest_version(table) != published:
             self._open_for_writing(table).restoreToVersion(published)  # a run stopped half-way
-        seen = Observation()
-        typed = rows.select(*(F.col(name).cast(kind) for name, kind in table.types.items()))
-        writer = typed.observe(seen, F.count("*")).write.format("delta")
-        writer.mode("append" if append and published is not None else "overwrite")
-        writer.option("overwriteSchema", not append).save(self._path(table))
-        return self._latest_version(table), next(iter(seen.get.values()))
+        count = write_delta(
+            rows, table, self._path(table), append=append, is_local=bool(self.folder)
+        )
+        return self._latest_version(table), count
 
     def publish(self, **run: Any) -> None:
         """Record a finished stage, which makes the versions in its `outputs` the ones to read."""

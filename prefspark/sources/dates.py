@@ -21,7 +21,8 @@ _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DAY = r"\d{1,2}(?:st|nd|rd|th|\.)?"
 _NAMED = re.compile(
     rf"(?<!\d)(?:\d{{4}}[-/ ]{_MONTH}[-/ ]\d\d?"
-    rf"|(?:{_DAY}(?: of)?[-/ ]*{_MONTH}|\b{_MONTH}[-/ ]*{_DAY})[-/, ]+(?:[A-Z]{{3}} )?(?:\d\d){{1,2}})(?!\d)",
+    rf"|(?:{_DAY}(?: of)?[-/ ]*{_MONTH}|\b{_MONTH}[-/ ]*{_DAY})"
+    rf"[-/, ]+(?:[A-Z]{{3}} )?(?:\d\d){{1,2}})(?!\d)",
     re.IGNORECASE,
 )
 _SPREADSHEET_EPOCH = datetime.date(1899, 12, 30)
@@ -32,46 +33,52 @@ def parse_dates(column: pa.Array, order: str | None) -> tuple[pa.Array, Counter[
 
     With no order given, a value that fits either has no date.
     """
-    coded = _without_times(column).dictionary_encode()
-    texts = coded.dictionary.to_pylist()
-    counts = np.bincount(coded.indices.drop_null().to_numpy(), minlength=len(texts))
-    days, evidence = [], Counter[str]()
-    for text, count in zip(texts, counts.tolist(), strict=True):
-        month_first, day_first = (_parse(text, each) for each in ORDERS)
-        if month_first != day_first:
-            evidence[
-                "either" if month_first and day_first else "mdy" if month_first else "dmy"
-            ] += count
-        days.append(
-            _parse(text, order) if order else month_first if month_first == day_first else None
-        )
-    return pa.array(days, pa.date32()).take(coded.indices), evidence
+    coded = column.dictionary_encode()
+    distinct = _without_times(coded.dictionary).dictionary_encode()
+    codes = distinct.indices.take(coded.indices)
+    readings = np.array([_readings(text) for text in distinct.dictionary.to_pylist()], np.int32)
+    by_order = dict(zip((*ORDERS, "ymd"), readings.reshape(-1, 3).T, strict=True))
+    month_first, day_first = (by_order[each] for each in ORDERS)
+    counts = np.bincount(codes.drop_null().to_numpy(), minlength=len(readings))
+    differs = month_first != day_first
+    fits = {
+        "mdy": day_first == 0,
+        "dmy": month_first == 0,
+        "either": month_first * 1.0 * day_first > 0,
+    }
+    evidence = Counter({name: int(counts[differs & fit].sum()) for name, fit in fits.items()})
+    days = np.ascontiguousarray(by_order[order]) if order else np.where(differs, 0, month_first)
+    return pa.array(days, pa.date32(), mask=days == 0).take(codes), +evidence
 
 
 def _without_times(column: pa.Array) -> pa.Array:
     """Drop the time of day, which leaves few distinct values to parse."""
-    coded = column.dictionary_encode()
-    texts = pc.utf8_trim_whitespace(pc.replace_substring_regex(coded.dictionary, _TIME, " "))
+    texts = pc.utf8_trim_whitespace(pc.replace_substring_regex(column, _TIME, " "))
     is_stamp = pc.match_substring_regex(texts, r"^\d{9,19}(\.\d+)?$")
-    stamps = pc.if_else(is_stamp, texts, "0").cast(pa.float64()).fill_null(0).to_numpy()
+    stamps = pc.if_else(is_stamp, texts, "0").cast(pa.float64()).to_numpy()
     # Seconds, milliseconds, microseconds or nanoseconds: only one of them gives a likely year.
     seconds = stamps / 1000.0 ** np.searchsorted([1e11, 1e14, 1e17], stamps)
     days = pa.array((seconds // 86400).astype(np.int32), pa.date32()).cast(pa.string())
-    return pc.if_else(is_stamp, days, texts).take(coded.indices)
+    return pc.if_else(is_stamp, days, texts)
 
 
 @functools.lru_cache(maxsize=1 << 16)
-def _parse(text: str, order: str) -> datetime.date | None:
+def _readings(text: str) -> tuple[int, ...]:
+    """Return the days since 1970 that a text means in each order, or 0 where it means none."""
+    return tuple(_parse(" ".join(text[:200].split()), order) for order in (*ORDERS, "ymd"))
+
+
+def _parse(text: str, order: str) -> int:
     try:
-        day = _read(" ".join(text[:200].split()), order)
+        day = _read(text, order)
     except (ValueError, OverflowError):
-        return None
-    return day if day and day.year in YEARS else None
+        return 0
+    return (day - datetime.date(1970, 1, 1)).days if day and day.year in YEARS else 0
 
 
 def _read(text: str, order: str) -> datetime.date | None:
-    if re.fullmatch(r"\d{8}(\d{6})?", text):
-        return datetime.date.fromisoformat(text[:8])
+    if re.fullmatch(r"\d{8}", text):
+        return datetime.date.fromisoformat(text)
     if re.fullmatch(r"\d{5}([.,]\d+)?", text):
         return _SPREADSHEET_EPOCH + datetime.timedelta(int(text[:5]))
     if named := _NAMED.search(text):

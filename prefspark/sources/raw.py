@@ -109,6 +109,13 @@ def line_chunks(stream: IO[bytes], span: Span) -> Iterator[bytes]:
         if not chunk.endswith(b"\n"):
             chunk += read_line(stream)
         left -= len(chunk)
-        if not chunk.isascii():
-            chunk.decode()
+        _require_utf8(chunk)
         yield chunk.removeprefix(codecs.BOM_UTF8)
+
+
+def _require_utf8(chunk: bytes) -> None:
+    parts = [None, pa.array([0, len(chunk)], pa.int64()).buffers()[1], pa.py_buffer(chunk)]
+    try:
+        pa.Array.from_buffers(pa.large_string(), 1, parts).validate(full=True)
+    except pa.ArrowInvalid:
+        raise UnicodeError from None

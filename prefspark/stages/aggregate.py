@@ -2,15 +2,15 @@
 
 from typing import NamedTuple
 
+from pyspark import RDD, StorageLevel
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from prefspark import periods
 from prefspark.config import AggregateSettings
-from prefspark.models.gain import Z_95
 from prefspark.stages.aspects import aspects_by_category
-from prefspark.stages.blocks import partition_count
-from prefspark.stages.cells import CELLS, SUMS, Calendar, sum_cells
+from prefspark.stages.blocks import partition_blocks, partition_count, to_frame
+from prefspark.stages.cells import Calendar, pool_cells, sum_cells, with_intervals
 from prefspark.step import Step
 from prefspark.tables import (
     ASPECTS,
@@ -18,7 +18,6 @@ from prefspark.tables import (
     CATEGORY_SENTIMENT,
     PRODUCT_SENTIMENT,
     REVIEW_SCORES,
-    SCORE_UNIT,
     SENTIMENT,
 )
 
@@ -83,17 +82,21 @@ def aggregate(review_scores: DataFrame, aspects: DataFrame, categories: DataFram
     }
     columns = "category", "parent_id", "counts_for_category", "review_date", "score", "opinions"
     scored = review_scores.where("score IS NOT NULL").select(*columns)
-    by_product = scored.repartition(partition_count(scored.sparkSession), "parent_id")
-    cells = by_product.mapInArrow(
-        lambda batches: sum_cells(batches, features, calendars), CELLS.ddl
-    )
-    cells = cells.cache()
-    of_category, is_dated = F.isnull("parent_id"), F.col("period").isNotNull()
-    pooled = cells.where(of_category).groupBy("category", "aspect", "period", "partial")
+    spark = scored.sparkSession
+    by_product = scored.repartition(partition_count(spark), "parent_id")
+    blocks = partition_blocks(by_product, lambda batches: sum_cells(batches, features, calendars))
+    blocks.persist(StorageLevel.MEMORY_AND_DISK)
+
+    def level(name: str) -> RDD:
+        return blocks.filter(lambda block: block[0] == name).values()
+
+    pooled = level("category").keyBy(lambda block: block["category"][0].as_py())
     return Sentiment(
-        _with_intervals(cells.where(~of_category & is_dated)),
-        _with_intervals(pooled.agg(*(F.sum(name).alias(name) for name in SUMS))),
-        _with_intervals(cells.where(~of_category & ~is_dated)),
+        to_frame(spark, level("period").map(with_intervals), SENTIMENT),
+        to_frame(
+            spark, pooled.reduceByKey(pool_cells).values().map(with_intervals), CATEGORY_SENTIMENT
+        ),
+        to_frame(spark, level("product").map(with_intervals), PRODUCT_SENTIMENT),
     )
 
 
@@ -102,28 +105,10 @@ def run(step: Step) -> str:
     scores = step.read(REVIEW_SCORES)
     rows = describe_categories(scores, step.settings.aggregate).toArrow().to_pylist()
     categories = step.frame(CATEGORIES, rows)
-    step.write(CATEGORIES, categories)
     sentiment = aggregate(scores, step.local(ASPECTS), categories)
-    cells = step.write(SENTIMENT, sentiment.by_period)
-    step.write(CATEGORY_SENTIMENT, sentiment.by_category)
-    all_time = step.write(PRODUCT_SENTIMENT, sentiment.by_product)
+    tables = SENTIMENT, CATEGORY_SENTIMENT, PRODUCT_SENTIMENT, CATEGORIES
+    cells, _, all_time, _ = step.write(dict(zip(tables, (*sentiment, categories), strict=True)))
     used = [periods.NOUNS[name] for name in periods.DAYS if name in {row["period"] for row in rows}]
     trend = f"{cells:,} scores by {' or '.join(used)}" if used else "no dates, so no periods"
     unread = sum(row["unread"] for row in rows) / max(sum(row["reviews"] for row in rows), 1)
     return f"{trend}; {all_time:,} all-time scores; {unread:.1%} of reviews not readable as English"
-
-
-def _with_intervals(sums: DataFrame) -> DataFrame:
-    """Add the mean, and Agresti and Coull's interval: as if two more reviews gave -1 and two 1.
-
-    Without those, a few reviews that happen to agree would claim certainty.
-    """
-    total, padded = F.col("total") / SCORE_UNIT, F.col("reviews") + 4
-    score, centre = total / F.col("reviews"), total / padded
-    variance = (F.col("squares") / SCORE_UNIT**2 + 4) / padded - centre * centre
-    margin = Z_95 * F.sqrt(variance / padded)
-    return sums.withColumns({
-        "score": score,
-        "low": F.greatest(F.least(centre - margin, score), F.lit(-1.0)),
-        "high": F.least(F.greatest(centre + margin, score), F.lit(1.0)),
-    }).drop("total", "squares")  # fmt: skip

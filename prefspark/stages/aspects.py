@@ -92,7 +92,7 @@ def run(step: Step) -> str:
     _check_categories(load_taxonomy(step.settings.aspects.taxonomy), step)
     step.doing("reading a sample")
     rows = find_aspects(read_pool(step), step.settings).toArrow().to_pylist()
-    step.write(ASPECTS, step.frame(ASPECTS, rows))
+    step.write({ASPECTS: step.frame(ASPECTS, rows)})
     counts = Counter(row["category"] for row in rows)
     if len(counts) != 1:
         return f"{len(rows):,} features in {len(counts):,} categories"

@@ -1,5 +1,11 @@
-"""RDDs whose elements are blocks of rows. A row at a time, Python would be the bottleneck."""
+"""RDDs whose elements are blocks of rows. A row at a time, Python would be the bottleneck.
 
+The JVM holds a Python RDD as byte strings, each a pickled list. The two conversions here hand those
+over as they are. `DataFrame.rdd` and `createDataFrame` would pickle each once more in the JVM, which
+takes longer than making the blocks.
+"""
+
+import itertools
 import pickle
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
@@ -7,8 +13,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 from pyspark import RDD
+from pyspark.serializers import BatchedSerializer, CPickleSerializer
 from pyspark.sql import DataFrame, SparkSession
 
+from prefspark.batches import map_batches
 from prefspark.tables import Table
 
 
@@ -19,13 +27,9 @@ def partition_count(spark: SparkSession) -> int:
 
 def to_blocks(frame: DataFrame, split: Callable[[pa.RecordBatch], Iterable[Any]]) -> RDD:
     """Return an RDD of whatever `split` makes of each batch of rows."""
-
-    def wrap(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        for batch in batches:
-            if batch.num_rows:
-                yield pa.record_batch({"block": [pickle.dumps(list(split(batch)), protocol=5)]})
-
-    return frame.mapInArrow(wrap, "block binary").rdd.flatMap(lambda row: pickle.loads(row[0]))
+    return partition_blocks(
+        frame, lambda batches: itertools.chain.from_iterable(map(split, batches))
+    )
 
 
 def to_frame(spark: SparkSession, blocks: RDD, table: Table) -> DataFrame:
@@ -34,11 +38,32 @@ def to_frame(spark: SparkSession, blocks: RDD, table: Table) -> DataFrame:
 
     def unwrap(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for batch in batches:
-            for block in batch["block"].to_pylist():
-                yield from pickle.loads(block).select(schema.names).cast(schema).to_batches()
+            for pickled in batch[0]:
+                for block in pickle.loads(pickled.as_buffer()):
+                    yield from block.select(schema.names).cast(schema).to_batches()
 
-    wrapped = blocks.map(lambda block: (pickle.dumps(block, protocol=5),))
-    return spark.createDataFrame(wrapped, "block binary").mapInArrow(unwrap, table.ddl)
+    session: Any = spark
+    pickled = blocks._reserialize(BatchedSerializer(CPickleSerializer(), 1))._jrdd.rdd()
+    rows = session._jsparkSession.createDataset(pickled, _bytes_encoder(spark)).toDF()
+    return map_batches(DataFrame(rows, spark), unwrap, table)
+
+
+def _bytes_encoder(spark: Any) -> Any:
+    return spark._jvm.org.apache.spark.sql.Encoders.BINARY()
+
+
+def partition_blocks(
+    frame: DataFrame, reduce: Callable[[Iterable[pa.RecordBatch]], Iterable[Any]]
+) -> RDD:
+    """Return an RDD of whatever `reduce` makes of each partition's batches."""
+
+    def wrap(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        for block in reduce(batch for batch in batches if batch.num_rows):
+            yield pa.record_batch({"block": [pickle.dumps([block], protocol=5)]})
+
+    spark = frame.sparkSession
+    as_bytes = getattr(frame.mapInArrow(wrap, "block binary")._jdf, "as")
+    return RDD(as_bytes(_bytes_encoder(spark)).toJavaRDD(), spark.sparkContext)
 
 
 def gather(blocks: RDD, partitions: int) -> RDD:

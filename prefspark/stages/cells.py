@@ -8,26 +8,22 @@ import numpy as np
 import pyarrow as pa
 
 from prefspark import periods
+from prefspark.models.gain import Z_95
 from prefspark.stages.blocks import by_category
 from prefspark.stages.opinions import verdicts
-from prefspark.tables import SCORE_UNIT, Table
+from prefspark.tables import SCORE_UNIT
 from prefspark.taxonomy import OVERALL
 from prefspark.text.aspects import Aspect
 from prefspark.text.sentiment import polarity
 
-SUMS = ("reviews", "total", "squares", "positive", "negative")
-# No parent_id: the whole category's share of this partition. No period: a product's all-time sums.
-CELLS = Table(
-    "cells",
-    "category string, parent_id string, aspect string, period date, partial boolean, "
-    + ", ".join(f"{name} bigint" for name in SUMS),
-)
+_CELL = ("category", "aspect", "period", "partial")
+_SUMS = ("reviews", "total", "squares", "positive", "negative")
 
 # One verdict is one integer, so that one fast sort groups them. Its fields, from the top bit:
 _WIDTHS = {"parent": 25, "aspect": 12, "period": 13, "once": 1, "units": 12}
 _SHIFTS = dict(zip(_WIDTHS, 63 - np.cumsum(list(_WIDTHS.values())), strict=True))
 _UNDATED = 0  # as a period; none starts this early
-_ROWS_A_BLOCK = 200_000
+_ROWS_A_BLOCK = 50_000
 
 
 class Calendar(NamedTuple):
@@ -49,8 +45,12 @@ def sum_cells(
     batches: Iterable[pa.RecordBatch],
     features: Mapping[str, Sequence[Aspect]],
     calendars: Mapping[str, Calendar],
-) -> Iterator[pa.RecordBatch]:
-    """Yield rows of `CELLS` for `review_scores` that hold all the reviews of their products."""
+) -> Iterator[tuple[str, pa.Table]]:
+    """Yield blocks of sums for `review_scores` that hold all the reviews of their products.
+
+    Each comes with its level: "period", "product" (all-time sums; ignore the period) or "category"
+    (this partition's share of the category's sums; ignore the parent).
+    """
     held: dict[str, list[pa.RecordBatch]] = {}
     for batch in batches:
         for category, reviews in by_category(batch):
@@ -65,12 +65,33 @@ def sum_cells(
         pooled = np.sort(codes[_field(codes, "once") == 1] & (1 << _SHIFTS["parent"]) - 1)
         codes.sort()
         ids = parents.chunks[-1].dictionary
-        for rows, finest, owners in (
-            (codes[_field(codes, "period") != _UNDATED], "period", ids),
-            (codes, "aspect", ids),
-            (pooled[_field(pooled, "period") != _UNDATED], "period", pa.nulls(1, pa.string())),
+        for level, rows, finest in (
+            ("period", codes[_field(codes, "period") != _UNDATED], "period"),
+            ("product", codes, "aspect"),
+            ("category", pooled[_field(pooled, "period") != _UNDATED], "period"),
         ):
-            yield from _cells(rows, finest, category, owners, names, calendar)
+            for block in _cells(rows, finest, category, ids, names, calendar):
+                yield level, block
+
+
+def pool_cells(first: pa.Table, second: pa.Table) -> pa.Table:
+    """Add two partitions' sums for a category."""
+    both = pa.concat_tables(table.select([*_CELL, *_SUMS]) for table in (first, second))
+    summed = both.group_by(_CELL, use_threads=False).aggregate([(name, "sum") for name in _SUMS])
+    return summed.rename_columns({f"{name}_sum": name for name in _SUMS})
+
+
+def with_intervals(sums: pa.Table) -> pa.Table:
+    """Add the mean, and Agresti and Coull's interval: as if two more reviews gave -1 and two 1.
+
+    Without those, a few reviews that happen to agree would claim certainty.
+    """
+    reviews, total, squares = (sums[name].to_numpy() for name in _SUMS[:3])
+    score, centre = (total / SCORE_UNIT / count for count in (reviews, reviews + 4))
+    variance = (squares / SCORE_UNIT**2 + 4) / (reviews + 4) - centre**2
+    margin = Z_95 * np.sqrt(variance / (reviews + 4))
+    low, high = np.clip(centre - margin, -1, score), np.clip(centre + margin, score, 1)
+    return pa.table([*sums.columns, score, low, high], [*sums.column_names, "score", "low", "high"])
 
 
 def _field(codes: np.ndarray, name: str) -> np.ndarray:
@@ -96,7 +117,7 @@ def _cells(
     ids: pa.Array,
     names: pa.Array,
     calendar: Calendar,
-) -> Iterator[pa.RecordBatch]:
+) -> Iterator[pa.Table]:
     """Sum the runs of sorted codes that are equal down to the field `finest`."""
     edges = np.flatnonzero(np.diff(codes >> _SHIFTS[finest], prepend=-1, append=-1))
     for at in range(0, len(edges) - 1, _ROWS_A_BLOCK):
@@ -104,15 +125,15 @@ def _cells(
         keys, units = codes[some[:-1]], _field(codes[some[0] : some[-1]], "units") - SCORE_UNIT
         signs = polarity(units / SCORE_UNIT)
         summed = (units, units * units, signs > 0, signs < 0)
-        period, is_all_time = _field(keys, "period"), np.full(len(keys), finest != "period")
+        period = _field(keys, "period")
         is_partial = (period < calendar.complete.start) | (period >= calendar.complete.stop)
         columns = [
-            pa.repeat(category, len(keys)),
             ids.take(_field(keys, "parent")),
+            pa.repeat(category, len(keys)),
             names.take(_field(keys, "aspect")),
-            pa.array(periods.period_start(period, calendar.period), mask=is_all_time),
+            periods.period_start(period, calendar.period),
             is_partial,
             np.diff(some),
             *(np.add.reduceat(values, some[:-1] - some[0], dtype=np.int64) for values in summed),
         ]
-        yield pa.record_batch(columns, CELLS.columns)
+        yield pa.table(columns, ["parent_id", *_CELL, *_SUMS])

@@ -55,8 +55,8 @@ def find_duplicates(reviews: DataFrame, settings: DedupSettings | None = None) -
     count = suspects.count()
     texts = reviews.select(
         F.col("key").bitwiseAND(int(_LOW_BITS)).alias("tag"),
-        *("review_id", "product_id", "parent_id", "category", "customer_id", "review_date"),
-        *("words", "text_hash", F.coalesce("body", "title").alias("text")),
+        *("key", "review_id", "product_id", "parent_id", "category", "customer_id"),
+        *("review_date", "words", "text_hash", F.coalesce("body", "title").alias("text")),
     ).join(F.broadcast(suspects) if count < _BROADCAST_ROWS else suspects, "tag")
     members = gather(to_blocks(texts, lambda batch: _by_bucket(batch, partitions)), partitions)
     compared = members.flatMap(lambda blocks: compare_buckets(blocks, chosen))
@@ -65,10 +65,8 @@ def find_duplicates(reviews: DataFrame, settings: DedupSettings | None = None) -
     order = F.struct(
         F.isnull("original_date"), "original_date", "duplicate_of", "kind", "similarity"
     )
-    earliest = matches.where(F.col("kind").isNotNull()).groupBy("review_id", "product_id")
-    duplicates = earliest.agg(F.min(order).alias("match")).select(
-        "review_id", "product_id", "match.*"
-    )
+    earliest = matches.where(F.col("kind").isNotNull()).groupBy(*MATCHES.columns[:3])
+    duplicates = earliest.agg(F.min(order).alias("match")).select("*", "match.*")
     shared = matches.where(F.col("kind").isNull()).select(*SHARED_REVIEWS.columns).distinct()
     return Marks(duplicates.select(*DUPLICATES.columns), shared)
 
@@ -78,10 +76,9 @@ def counted_reviews(reviews: DataFrame, duplicates: DataFrame, shared: DataFrame
 
     `counts_for_category` is true on one row of a review that several parents share.
     """
-    key = ["review_id", "product_id"]
     return (
-        reviews.join(duplicates.select(*key), key, "anti")
-        .join(shared, key, "left")
+        reviews.join(duplicates.select("key"), "key", "anti")
+        .join(shared.select("key", "counts_for_parent"), "key", "left")
         .where(F.coalesce("counts_for_parent", F.lit(True)))
         .withColumn("counts_for_category", F.isnull("counts_for_parent"))
         .drop("counts_for_parent")
@@ -102,8 +99,7 @@ def read_counted(step: Step) -> DataFrame:
 def run(step: Step) -> str:
     step.doing("comparing signatures")
     marks = find_duplicates(step.read(REVIEWS), step.settings.dedup)
-    duplicates = step.write(DUPLICATES, marks.duplicates)
-    shared = step.write(SHARED_REVIEWS, marks.shared)
+    duplicates, shared = step.write({DUPLICATES: marks.duplicates, SHARED_REVIEWS: marks.shared})
     return f"{duplicates:,} duplicates set aside; {shared:,} rows show another product's review"
 
 

@@ -10,9 +10,11 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 
+from prefspark.batches import map_batches
 from prefspark.sources.identity import with_signatures
 from prefspark.sources.loads import Load
 from prefspark.sources.rows import Rows
@@ -23,6 +25,7 @@ from prefspark.step import Step
 from prefspark.tables import REJECTS, REPEATS, REVIEWS, SOURCES, Table
 
 _RAW_CHARACTERS = 2 << 20
+_SMALL_KEYS, _HELD_BATCHES = -(2**63) + 2**64 // 16, 256
 _KEYS = Table("keys", "key bigint, key_check bigint")
 Row = dict[str, Any]
 
@@ -84,13 +87,13 @@ def run(step: Step) -> str:
 
     step.doing("checking the files")
     new = ingest(step.spark, step.loads, kept(REVIEWS) if known else None, known)
-    for table, rows in ((REVIEWS, new.reviews), (REJECTS, new.rejects), (REPEATS, new.repeats)):
-        changed = new.stored if table is REVIEWS else None
-        if changed is None and not replaced:
-            step.write(table, rows, append=True)
-        else:
-            step.write(table, (kept(table) if changed is None else changed).unionByName(rows))
-    step.write(SOURCES, step.frame(SOURCES, new.sources))
+    added = {REVIEWS: new.reviews, REJECTS: new.rejects, REPEATS: new.repeats}
+    rewritten = {table: kept(table) for table in added if replaced}
+    if new.stored is not None:
+        rewritten[REVIEWS] = new.stored
+    whole = {table: rows.unionByName(added[table]) for table, rows in rewritten.items()}
+    sources = {SOURCES: step.frame(SOURCES, new.sources)}
+    step.write(added | whole | sources, append=added.keys() - whole.keys())
     return _summary(new.sources[len(known) :], products.store(step))
 
 
@@ -159,7 +162,21 @@ def _read(
     lost = found.losers.filter(lambda lost: lost[0] in task_of).mapValues(lambda c: c["row"])
     routed = every.union(lost).map(lambda entry: (task_of[entry[0]], entry))
     listed = spark.createDataFrame(gather(routed, tasks).flatMap(work), "piece int, repeats binary")
-    return listed.mapInArrow(read, table.ddl)
+    arrange = _sample_last if table is REVIEWS else iter
+    return map_batches(listed, lambda batches: arrange(read(batches)), table)
+
+
+def _sample_last(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    """Put the reviews with the smallest keys together, so that a sample skips most of a file."""
+    held: list[pa.RecordBatch] = []
+    for batch in batches:
+        is_small = pc.less(batch["key"], _SMALL_KEYS)
+        held.append(batch.filter(is_small))
+        yield batch.filter(pc.invert(is_small))
+        if len(held) == _HELD_BATCHES:
+            yield from held
+            held.clear()
+    yield from held
 
 
 def _winners(rows: Rows, is_repeat: np.ndarray, spellings: dict[str, str]) -> pa.Table:

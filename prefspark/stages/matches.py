@@ -15,12 +15,13 @@ from prefspark.text.tokens import tokenize
 
 EARLIEST_MEMBERS = 8
 _TEXT_BYTES_A_SHARD = 16 << 20
+_KEY = ["key", "review_id", "product_id"]
 
 # A row with a `kind` is a duplicate. One without is a further row of a shared review.
 MATCHES = Table(
     "matches",
-    """review_id string, product_id string, original_date date, duplicate_of string, kind string,
-    similarity double, counts_for_parent boolean""",
+    """key bigint, review_id string, product_id string, original_date date, duplicate_of string,
+    kind string, similarity double, counts_for_parent boolean""",
 )
 
 
@@ -43,7 +44,7 @@ def _compare(members: pa.RecordBatch, settings: DedupSettings) -> Iterator[pa.Ta
     """Compare the members of buckets, which come in the order (bucket, date, key)."""
     bucket, text_hash = members["bucket"].to_numpy(), members["text_hash"].to_numpy()
     review = bucket ^ text_hash ^ hash_rows(members["review_id"]).view(np.int64)
-    keys = members.select(["review_id", "product_id"])
+    keys = members.select(_KEY)
 
     def is_first(*columns: str) -> np.ndarray:
         scope = hash_rows(*(members[column] for column in columns)).view(np.int64) if columns else 0

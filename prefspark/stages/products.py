@@ -30,7 +30,7 @@ def describe_products(reviews: DataFrame) -> DataFrame:
 
 def store(step: Step) -> int:
     """Write `products` for the reviews that the running stage has stored."""
-    return step.write(PRODUCTS, describe_products(step.read(REVIEWS)))
+    return step.write({PRODUCTS: describe_products(step.read(REVIEWS))})[0]
 
 
 def _commonest(column: str) -> Column:

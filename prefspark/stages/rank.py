@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 from pyspark.sql import DataFrame
 
+from prefspark.batches import map_batches
 from prefspark.config import RankSettings
 from prefspark.models import gain
 from prefspark.stages.aspects import aspects_by_category
@@ -44,7 +45,7 @@ def rank_features(
         for category in sorted(totals.keys() & features.keys())
         for row in _rank(category, features[category], totals[category], settings or RankSettings())
     ]
-    return spark.createDataFrame(pa.Table.from_pylist(rows, FEATURE_GAIN.arrow)).coalesce(1)
+    return spark.createDataFrame(pa.Table.from_pylist(rows, FEATURE_GAIN.arrow))
 
 
 def weigh_reviews(
@@ -66,15 +67,16 @@ def weigh_reviews(
                 yield keys.append_column("delta", pa.array(delta, pa.float64()))
 
     columns = review_scores.select("review_id", "product_id", "category", "opinions")
-    return columns.mapInArrow(weigh, REVIEW_GAIN.ddl)
+    return map_batches(columns, weigh, REVIEW_GAIN)
 
 
 def run(step: Step) -> str:
     step.doing("counting opinions against stars")
     scores, aspects = step.read(REVIEW_SCORES), step.local(ASPECTS)
-    feature_gain = rank_features(scores, aspects, step.settings.rank).cache()
-    step.write(FEATURE_GAIN, feature_gain)
-    step.write(REVIEW_GAIN, weigh_reviews(scores, aspects, feature_gain))
+    feature_gain = rank_features(scores, aspects, step.settings.rank)
+    step.write(
+        {FEATURE_GAIN: feature_gain, REVIEW_GAIN: weigh_reviews(scores, aspects, feature_gain)}
+    )
     rows = feature_gain.collect()
     costed = [row for row in rows if (row["star_impact_high"] or 0) < 0]
     if not costed:

@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 from pyspark.sql import DataFrame
 
+from prefspark.batches import map_batches
 from prefspark.config import ScoreSettings, Settings
 from prefspark.stages.aspects import aspects_by_category, read_pool
 from prefspark.stages.blocks import by_category
@@ -79,7 +80,7 @@ def score_reviews(
             for category, reviews in by_category(batch):
                 yield _score_batch(reviews, *tools(category), base)
 
-    return counted.select(*_CARRIED, "title", "body").mapInArrow(score, REVIEW_SCORES.ddl)
+    return map_batches(counted.select(*_CARRIED, "title", "body"), score, REVIEW_SCORES)
 
 
 def list_mentions(review_scores: DataFrame, aspects: DataFrame) -> DataFrame:
@@ -92,9 +93,7 @@ def list_mentions(review_scores: DataFrame, aspects: DataFrame) -> DataFrame:
                 yield _mentions(reviews, features.get(category, []))
 
     columns = [*MENTIONS.columns[:3], "category", "score", "base_score", "opinions"]
-    return (
-        review_scores.where("score IS NOT NULL").select(*columns).mapInArrow(unfold, MENTIONS.ddl)
-    )
+    return map_batches(review_scores.where("score IS NOT NULL").select(*columns), unfold, MENTIONS)
 
 
 def run(step: Step) -> str:
@@ -103,10 +102,10 @@ def run(step: Step) -> str:
         SCORERS, adapt_scorers(read_pool(step), step.settings).toArrow().to_pylist()
     )
     del step.shared["pool"]
-    adapted, aspects = step.write(SCORERS, scorers), step.local(ASPECTS)
+    aspects = step.local(ASPECTS)
     scores = score_reviews(read_counted(step), aspects, scorers, step.settings.score)
-    reviews = step.write(REVIEW_SCORES, scores)
-    mentions = step.write(MENTIONS, list_mentions(step.read(REVIEW_SCORES), aspects))
+    reviews, adapted = step.write({REVIEW_SCORES: scores, SCORERS: scorers})
+    [mentions] = step.write({MENTIONS: list_mentions(step.read(REVIEW_SCORES), aspects)})
     model = (
         f"adapted to {adapted:,} categories"
         if adapted > 1

@@ -26,12 +26,12 @@ def text_hashes(tokens: Tokens) -> np.ndarray:
 
 def band_values(tokens: Tokens) -> np.ndarray:
     """Return `BANDS` 32-bit values for each text. Similar texts are likely to share one."""
-    return _band_values(_shingles(tokens.hashes), tokens.offsets)
+    return _band_values(tokens.hashes, tokens.offsets)
 
 
 def similarities(tokens: Tokens, left: np.ndarray, right: np.ndarray) -> np.ndarray:
     """Return |A ∩ B| / |A ∪ B| of the 3-gram sets of texts `left[i]` and `right[i]`."""
-    return _jaccard(_shingles(tokens.hashes), tokens.offsets, left, right)
+    return _jaccard(tokens.hashes, tokens.offsets, left, right)
 
 
 @kernel
@@ -45,13 +45,19 @@ def _text_hashes(hashes: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     return result
 
 
-def _shingles(hashes: np.ndarray) -> np.ndarray:
-    """Return the hash of the 3-gram that starts at each word."""
-    return hashes[:-2] * _FIRST + hashes[1:-1] * _SECOND + hashes[2:]
+@kernel
+def _shingle(hashes: np.ndarray, at: int) -> np.uint64:
+    """Return the hash of the 3-gram that starts at a word."""
+    first, second, third = (
+        hashes[np.uint64(at)],
+        hashes[np.uint64(at + 1)],
+        hashes[np.uint64(at + 2)],
+    )
+    return first * _FIRST + second * _SECOND + third
 
 
 @kernel
-def _band_values(shingles: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+def _band_values(hashes: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     # One odd multiplier is one permutation of the 32-bit numbers. The inner loop is vectorised.
     multipliers = np.empty(BANDS * ROWS, np.uint32)
     for index in range(BANDS * ROWS):
@@ -61,7 +67,7 @@ def _band_values(shingles: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     for text in range(len(bands)):
         least[:] = 0xFFFFFFFF
         for at in range(offsets[text], offsets[text + 1] - SHINGLE_WORDS + 1):
-            shingle = np.uint32(shingles[at] >> np.uint64(32))
+            shingle = np.uint32(_shingle(hashes, at) >> np.uint64(32))
             for index in range(BANDS * ROWS):
                 least[index] = min(least[index], np.uint32(shingle * multipliers[index]))
         for band in range(BANDS):
@@ -74,7 +80,7 @@ def _band_values(shingles: np.ndarray, offsets: np.ndarray) -> np.ndarray:
 
 @kernel
 def _jaccard(
-    shingles: np.ndarray, offsets: np.ndarray, left: np.ndarray, right: np.ndarray
+    hashes: np.ndarray, offsets: np.ndarray, left: np.ndarray, right: np.ndarray
 ) -> np.ndarray:
     result = np.zeros(len(left))
     lengths = offsets[1:] - offsets[:-1]
@@ -87,12 +93,13 @@ def _jaccard(
         both = either = 0
         for side in range(2):
             for at in range(offsets[texts[side]], offsets[texts[side] + 1] - SHINGLE_WORDS + 1):
-                slot = np.int64(shingles[at] >> np.uint64(33)) & (size - 1)
-                while sides[slot] and keys[slot] != shingles[at]:
+                shingle = _shingle(hashes, at)
+                slot = np.int64(shingle >> np.uint64(33)) & (size - 1)
+                while sides[slot] and keys[slot] != shingle:
                     slot = (slot + 1) & (size - 1)
                 either += sides[slot] == 0
                 both += side == 1 and sides[slot] == 1
-                keys[slot] = shingles[at]
+                keys[slot] = shingle
                 sides[slot] |= side + 1
         result[pair] = both / max(either, 1)
     return result

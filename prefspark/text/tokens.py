@@ -70,6 +70,12 @@ def _character_table() -> np.ndarray:
 
 
 @kernel
+def _absorb(state: np.uint64, letter: int) -> np.uint64:
+    state = (state + np.uint64(letter)) * GOLDEN
+    return state ^ (state >> np.uint64(29))
+
+
+@kernel
 def _scan(data: np.ndarray, offsets: np.ndarray, table: np.ndarray) -> tuple[np.ndarray, ...]:
     room = offsets[-1] - offsets[0]  # only the pages that are written take memory
     hashes, breaks = np.empty(room, np.uint64), np.empty(room, np.uint8)
@@ -98,8 +104,14 @@ def _scan(data: np.ndarray, offsets: np.ndarray, table: np.ndarray) -> tuple[np.
                     pending, state = NO_BREAK, np.uint64(0)
                     count += 1
                 in_word = kind != _ALONE
-                state = (state + np.uint64(kind if in_word else code)) * GOLDEN
-                state ^= state >> np.uint64(29)
+                state = _absorb(state, kind if in_word else code)
+                # Most letters are ASCII and follow a letter. They need none of the tests above.
+                while in_word and at < stop:
+                    byte = data[np.uint64(at)]
+                    if byte >= 0x80 or table[byte] <= _ALONE:
+                        break
+                    state = _absorb(state, table[byte])
+                    at, position = at + 1, position + 1
                 hashes[np.uint64(count - 1)], ends[np.uint64(count - 1)] = state, position + 1
             elif kind != _SILENT:
                 if kind == _DASH:

@@ -1,0 +1,115 @@
+"""How rows become a Delta commit.
+
+Spark's writer serves any DataFrame on any file system. But it takes rows one value at a time, which
+for rows that Python made costs several times the work of making them. So in local mode those tasks
+write their own Parquet files, and Delta's transaction log commits them.
+"""
+
+import json
+import time
+import uuid
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+from pyspark.sql import DataFrame, Observation
+from pyspark.sql import functions as F
+
+from prefspark.batches import Origin, origin_of
+from prefspark.tables import Table
+
+_ROW_GROUP_BYTES = 16 << 20
+# A dictionary of these would be built only to be thrown away.
+_DISTINCT = "review_id customer_id body key key_check content text_hash signature opinions".split()  # noqa: SIM905
+_FILES = "path string, size bigint, rows bigint"
+
+
+def write_delta(rows: DataFrame, table: Table, path: str, *, append: bool, is_local: bool) -> int:
+    """Append rows to a table, or replace its rows, in one commit. Return their number."""
+    origin = origin_of(rows)
+    if origin and is_local and rows.sparkSession.sparkContext.master.startswith("local"):
+        files = _write_files(origin, table, Path(path))
+        _commit(rows, path, files, append)
+        return sum(file["rows"] for file in files)
+    seen = Observation()
+    typed = rows.select(*(F.col(name).cast(kind) for name, kind in table.types.items()))
+    writer = typed.observe(seen, F.count("*").alias("rows")).write.format("delta")
+    writer.mode("append" if append else "overwrite").option("overwriteSchema", not append).save(
+        path
+    )
+    return seen.get["rows"]
+
+
+def _write_files(origin: Origin, table: Table, folder: Path) -> list[Any]:
+    function, schema = origin.function, table.arrow
+    options = {
+        "use_dictionary": [name for name in schema.names if name not in _DISTINCT],
+        "write_statistics": [field.name for field in schema if pa.types.is_primitive(field.type)],
+        "store_schema": False,
+    }
+
+    def write(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        file, count = folder / f"part-{uuid.uuid4()}.snappy.parquet", 0
+        with pq.ParquetWriter(file, schema, **options) as writer:
+            for group in _row_groups(function(batches)):
+                writer.write_table(group.cast(schema))
+                count += len(group)
+        if count:
+            yield pa.record_batch(
+                {"path": [file.name], "size": [file.stat().st_size], "rows": [count]}
+            )
+        else:
+            file.unlink()
+
+    folder.mkdir(parents=True, exist_ok=True)
+    return origin.source.mapInArrow(write, _FILES).collect()
+
+
+def _row_groups(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
+    held, size = [], 0
+    for batch in batches:
+        held.append(batch)
+        size += batch.nbytes
+        if size >= _ROW_GROUP_BYTES:
+            yield pa.Table.from_batches(held)
+            held, size = [], 0
+    if size:
+        yield pa.Table.from_batches(held)
+
+
+def _commit(rows: DataFrame, path: str, files: list[Any], append: bool) -> None:
+    spark: Any = rows.sparkSession
+    delta, now = spark._jvm.org.apache.spark.sql.delta, int(time.time() * 1000)
+
+    def action(kind: str, **fields: Any) -> Any:
+        return delta.actions.Action.fromJson(json.dumps({kind: fields}))
+
+    transaction = delta.DeltaLog.forTable(spark._jsparkSession, path).startTransaction()
+    actions = []
+    if not append:
+        transaction.updateMetadata(action(
+            "metaData", id=transaction.metadata().id(), schemaString=rows.schema.json(),
+            format={"provider": "parquet", "options": {}}, partitionColumns=[], configuration={},
+            createdTime=now,
+        ), False)  # fmt: skip
+        if transaction.readVersion() >= 0:
+            held = transaction.filterFiles()
+            actions += [held.apply(index).remove() for index in range(held.size())]
+    actions += [
+        action(
+            "add", path=file["path"], size=file["size"], partitionValues={}, modificationTime=now,
+            dataChange=True, stats=json.dumps({"numRecords": file["rows"]}),
+        )
+        for file in files
+    ]  # fmt: skip
+    transaction.commit(spark._jvm.PythonUtils.toSeq(actions), _write_operation(spark._jvm, append))
+
+
+def _write_operation(jvm: Any, append: bool) -> Any:
+    """Return Delta's record of a write. Java has to fill in Scala's default arguments itself."""
+    write = getattr(getattr(jvm.org.apache.spark.sql.delta, "DeltaOperations$Write$"), "MODULE$")
+    defaults = sorted(name for name in dir(write) if name.startswith("apply$default$"))
+    mode = jvm.org.apache.spark.sql.SaveMode.valueOf("Append" if append else "Overwrite")
+    return write.apply(mode, *(getattr(write, name)() for name in defaults))
