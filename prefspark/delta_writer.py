@@ -1,8 +1,8 @@
 """How rows become a Delta commit.
 
 Spark's writer serves any DataFrame on any file system. But it takes rows one value at a time, which
-for rows that Python made costs several times the work of making them. So in local mode those tasks
-write their own Parquet files, and Delta's transaction log commits them.
+for rows that Python made costs several times the work of making them. So in local mode the tasks that
+hold blocks write their own Parquet files, and Delta's transaction log commits them.
 """
 
 import json
@@ -14,23 +14,23 @@ from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+from pyspark import RDD
 from pyspark.sql import DataFrame, Observation
 from pyspark.sql import functions as F
 
-from prefspark.batches import Origin, origin_of
+from prefspark.blocks import blocks_behind, regroup
 from prefspark.tables import Table
 
 _ROW_GROUP_BYTES = 16 << 20
 # A dictionary of these would be built only to be thrown away.
 _DISTINCT = "review_id customer_id body key key_check content text_hash signature opinions".split()  # noqa: SIM905
-_FILES = "path string, size bigint, rows bigint"
 
 
 def write_delta(rows: DataFrame, table: Table, path: str, *, append: bool, is_local: bool) -> int:
     """Append rows to a table, or replace its rows, in one commit. Return their number."""
-    origin = origin_of(rows)
-    if origin and is_local and rows.sparkSession.sparkContext.master.startswith("local"):
-        files = _write_files(origin, table, Path(path))
+    blocks = blocks_behind(rows)
+    if blocks is not None and is_local:
+        files = _write_files(blocks, table, Path(path))
         _commit(rows, path, files, append)
         return sum(file["rows"] for file in files)
     seen = Observation()
@@ -42,41 +42,27 @@ def write_delta(rows: DataFrame, table: Table, path: str, *, append: bool, is_lo
     return seen.get["rows"]
 
 
-def _write_files(origin: Origin, table: Table, folder: Path) -> list[Any]:
-    function, schema = origin.function, table.arrow
+def _write_files(blocks: RDD, table: Table, folder: Path) -> list[dict[str, Any]]:
+    schema = table.arrow
     options = {
         "use_dictionary": [name for name in schema.names if name not in _DISTINCT],
         "write_statistics": [field.name for field in schema if pa.types.is_primitive(field.type)],
         "store_schema": False,
     }
 
-    def write(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    def write(tables: Iterable[pa.Table]) -> Iterator[dict[str, Any]]:
         file, count = folder / f"part-{uuid.uuid4()}.snappy.parquet", 0
         with pq.ParquetWriter(file, schema, **options) as writer:
-            for group in _row_groups(function(batches)):
-                writer.write_table(group.cast(schema))
+            for group in regroup(tables, _ROW_GROUP_BYTES):
+                writer.write_table(group)
                 count += len(group)
         if count:
-            yield pa.record_batch(
-                {"path": [file.name], "size": [file.stat().st_size], "rows": [count]}
-            )
+            yield {"path": file.name, "size": file.stat().st_size, "rows": count}
         else:
             file.unlink()
 
     folder.mkdir(parents=True, exist_ok=True)
-    return origin.source.mapInArrow(write, _FILES).collect()
-
-
-def _row_groups(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
-    held, size = [], 0
-    for batch in batches:
-        held.append(batch)
-        size += batch.nbytes
-        if size >= _ROW_GROUP_BYTES:
-            yield pa.Table.from_batches(held)
-            held, size = [], 0
-    if size:
-        yield pa.Table.from_batches(held)
+    return blocks.mapPartitions(write).collect()
 
 
 def _commit(rows: DataFrame, path: str, files: list[Any], append: bool) -> None:

@@ -33,7 +33,7 @@ class Stage:
 
 _COUNTED = (t.REVIEWS, t.DUPLICATES, t.SHARED_REVIEWS)
 _SCORED = (t.REVIEW_SCORES, t.ASPECTS)
-_SENTIMENT = (t.CATEGORIES, t.SENTIMENT, t.CATEGORY_SENTIMENT, t.PRODUCT_SENTIMENT)
+_SENTIMENT = (t.CATEGORIES, t.CATEGORY_SENTIMENT, t.PRODUCT_SENTIMENT, t.FEATURE_SENTIMENT)
 STAGES = (
     Stage(
         "ingest",
@@ -73,14 +73,15 @@ STAGES = (
         "aggregate",
         "Average sentiment by product, feature and period.",
         reads=_SCORED,
-        writes=_SENTIMENT,
+        writes=(t.SENTIMENT, *_SENTIMENT),
         settings=("aggregate",),
     ),
     Stage(
         "report",
         "Write the report.",
-        reads=(*_COUNTED, *_SCORED, *_SENTIMENT, t.FEATURE_GAIN, t.PRODUCTS, t.SOURCES, t.REJECTS),
+        reads=(*_COUNTED, *_SENTIMENT, t.MENTIONS, t.FEATURE_GAIN, t.PRODUCTS, t.SOURCES, t.REJECTS),
         writes=(),
+        settings=("sample",),
         files=(REPORT_FILE,),
     ),
 )

@@ -61,9 +61,11 @@ _LOCAL_SETTINGS = {
     "spark.executorEnv.MALLOC_TRIM_THRESHOLD_": str(128 * MB),
     "spark.sql.warehouse.dir": tempfile.gettempdir(),
     "spark.python.daemon.module": "prefspark.daemon",
+    # SQL's workers have this variable. With it, those of RDDs come from the same daemon.
+    "spark.executorEnv.SPARK_SIMPLIFIED_TRACEBACK": "1",
     "spark.python.unix.domain.socket.enabled": str(os.name == "posix").lower(),
     "spark.buffer.size": str(MB),
-    "spark.python.factory.idleWorkerMaxPoolSize": "2",
+    "spark.python.factory.idleWorkerMaxPoolSize": "4",
     "spark.shuffle.compress": "false",
     "spark.executorEnv.ARROW_DEFAULT_MEMORY_POOL": "system",
     "spark.rdd.compress": "false",

@@ -5,8 +5,6 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-import pyarrow as pa
-
 from prefspark.config import Settings
 from prefspark.tables import Table
 from prefspark.warehouse import Warehouse
@@ -37,13 +35,9 @@ class Step:
         """Return a published table, or one that this stage has written."""
         return self.warehouse.read(table, self.versions.get(table.name))
 
-    def local(self, table: Table) -> "DataFrame":
-        """Return a small published table from the driver's memory, which saves Spark's jobs."""
-        return self.frame(table, self.warehouse.rows(table))
-
-    def frame(self, table: Table, rows: list[dict[str, Any]]) -> "DataFrame":
-        """Return a few rows as a DataFrame."""
-        return self.spark.createDataFrame(pa.Table.from_pylist(rows, table.arrow)).coalesce(1)
+    def rows(self, table: Table) -> list[dict[str, Any]]:
+        """Return the rows of a small table."""
+        return self.warehouse.rows(table, self.versions.get(table.name))
 
     def write(
         self, tables: Mapping[Table, "DataFrame"], append: Container[Table] = ()
@@ -64,9 +58,8 @@ class Step:
         return [self.row_counts[table.name] for table in tables]
 
     def release(self) -> None:
-        """Free what the stage has cached, but for what it shares with later stages."""
-        if not self.shared:
-            self.spark.catalog.clearCache()
-            context: Any = self.spark.sparkContext
-            for blocks in context._jsc.getPersistentRDDs().values():
-                blocks.unpersist()
+        """Free what the stage has cached."""
+        context: Any = self.spark.sparkContext
+        self.spark.catalog.clearCache()
+        for blocks in context._jsc.getPersistentRDDs().values():
+            blocks.unpersist()

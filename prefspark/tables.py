@@ -140,6 +140,9 @@ PRODUCT_SENTIMENT = Table(
     f"category string, parent_id string, aspect string, {_SCORE}",
     "category, parent_id, aspect",
 )
+FEATURE_SENTIMENT = Table(
+    "feature_sentiment", f"category string, aspect string, {_SCORE}", "category, aspect"
+)
 RUNS = Table(
     "runs",
     """run bigint, stage string, finished timestamp, seconds double, summary string,

@@ -59,11 +59,19 @@ class Warehouse:
 
     def read(self, table: Table, version: int | None = None) -> "DataFrame":
         """Return a table as published, or at a version that a running stage has just written."""
-        return self._read(table, self.version(table) if version is None else version)
+        from prefspark.blocks import remember_files
 
-    def rows(self, table: Table) -> list[dict[str, Any]]:
+        version = self.version(table) if version is None else version
+        frame = self._read(table, version)
+        if self._is_local:
+            stored = self.delta_table(table, version)
+            if stored.protocol().min_reader_version == 1:  # so the files hold exactly the rows
+                remember_files(frame, stored.file_uris())
+        return frame
+
+    def rows(self, table: Table, version: int | None = None) -> list[dict[str, Any]]:
         """Return the rows of a small table. A local one is read without Spark."""
-        version = self.version(table)
+        version = self.version(table) if version is None else version
         return [] if version is None else _rows(self._load(table, version))
 
     def delta_table(self, table: Table, version: int | None) -> "DeltaTable":
@@ -80,9 +88,7 @@ class Warehouse:
         append = append and published is not None
         if append and self._latest_version(table) != published:
             self._open_for_writing(table).restoreToVersion(published)  # a run stopped half-way
-        count = write_delta(
-            rows, table, self._path(table), append=append, is_local=bool(self.folder)
-        )
+        count = write_delta(rows, table, self._path(table), append=append, is_local=self._is_local)
         return self._latest_version(table), count
 
     def publish(self, **run: Any) -> None:
@@ -135,6 +141,11 @@ class Warehouse:
                 (self.folder / ".lock").unlink(missing_ok=True)
                 self.folder.rmdir()
             lock.release()
+
+    @property
+    def _is_local(self) -> bool:
+        """Whether tasks run on this machine, and the tables are on its disk."""
+        return bool(self.folder) and self.spark.sparkContext.master.startswith("local")
 
     def _path(self, table: Table) -> str:
         return f"{self.root}/{table.name}"

@@ -3,12 +3,13 @@
 from collections import Counter
 
 import pyarrow as pa
+from pyspark import RDD
 from pyspark.sql import DataFrame
 
+from prefspark.blocks import collect, to_frame
 from prefspark.config import Settings
 from prefspark.errors import UserError
-from prefspark.stages.dedup import read_counted
-from prefspark.stages.sampling import sample_pool, seed_for, trim
+from prefspark.stages.sampling import read_sample, seed_for
 from prefspark.step import Step
 from prefspark.tables import ASPECTS, SOURCES
 from prefspark.taxonomy import Edits, Taxonomy, load_taxonomy
@@ -17,15 +18,14 @@ from prefspark.text.aspects import Aspect
 _NAMED_IN_SUMMARY = 8
 
 
-def find_aspects(pool: DataFrame, settings: Settings | None = None) -> DataFrame:
-    """Return the `aspects` table for the rows of `sample_pool`."""
+def find_aspects(samples: RDD, settings: Settings | None = None) -> DataFrame:
+    """Return the `aspects` table for the result of `sample_reviews`."""
     chosen = settings or Settings()
     taxonomy = load_taxonomy(chosen.aspects.taxonomy)
 
-    def fit(rows: pa.Table) -> pa.Table:
+    def fit(category: str, sample: pa.Table) -> pa.Table:
         from prefspark.text.discovery import discover  # executors need it, the driver does not
 
-        category, sample = rows["category"][0].as_py(), trim(rows, chosen.sample)
         edits, aspects = taxonomy.edits_for(category), []
         if all(each.discover for each in edits):
             aspects = discover(
@@ -44,7 +44,7 @@ def find_aspects(pool: DataFrame, settings: Settings | None = None) -> DataFrame
         ]  # fmt: skip
         return pa.Table.from_pylist(listed, ASPECTS.arrow)
 
-    return pool.groupBy("category").applyInArrow(fit, ASPECTS.ddl)
+    return to_frame(samples.map(lambda entry: fit(*entry)), ASPECTS)
 
 
 def edit(aspects: list[Aspect], edits: Edits) -> list[Aspect]:
@@ -75,24 +75,17 @@ def edit(aspects: list[Aspect], edits: Edits) -> list[Aspect]:
 def aspects_by_category(aspects: DataFrame) -> dict[str, list[Aspect]]:
     """Return the `aspects` table on the driver, each category's features in their positions."""
     found: dict[str, list[Aspect]] = {}
-    for row in sorted(aspects.collect(), key=lambda row: row["position"]):
+    for row in sorted(collect(aspects), key=lambda row: row["position"]):
         aspect = Aspect(row["aspect"], tuple(row["terms"]), row["origin"])
         found.setdefault(row["category"], []).append(aspect)
     return found
 
 
-def read_pool(step: Step) -> DataFrame:
-    """Return `sample_pool` of the published tables. The stages of one run share it."""
-    if "pool" not in step.shared:
-        step.shared["pool"] = sample_pool(read_counted(step), step.settings.sample).cache()
-    return step.shared["pool"]
-
-
 def run(step: Step) -> str:
     _check_categories(load_taxonomy(step.settings.aspects.taxonomy), step)
     step.doing("reading a sample")
-    rows = find_aspects(read_pool(step), step.settings).toArrow().to_pylist()
-    step.write({ASPECTS: step.frame(ASPECTS, rows)})
+    step.write({ASPECTS: find_aspects(read_sample(step), step.settings)})
+    rows = step.rows(ASPECTS)
     counts = Counter(row["category"] for row in rows)
     if len(counts) != 1:
         return f"{len(rows):,} features in {len(counts):,} categories"

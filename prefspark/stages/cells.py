@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 
 from prefspark import periods
+from prefspark.blocks import by_category
 from prefspark.models.gain import Z_95
-from prefspark.stages.blocks import by_category
 from prefspark.stages.opinions import verdicts
 from prefspark.tables import SCORE_UNIT
 from prefspark.taxonomy import OVERALL
@@ -23,6 +23,7 @@ _SUMS = ("reviews", "total", "squares", "positive", "negative")
 _WIDTHS = {"parent": 25, "aspect": 12, "period": 13, "once": 1, "units": 12}
 _SHIFTS = dict(zip(_WIDTHS, 63 - np.cumsum(list(_WIDTHS.values())), strict=True))
 _UNDATED = 0  # as a period; none starts this early
+_PERIOD_BITS = (1 << _WIDTHS["period"]) - 1 << _SHIFTS["period"]
 _ROWS_A_BLOCK = 50_000
 
 
@@ -48,8 +49,8 @@ def sum_cells(
 ) -> Iterator[tuple[str, pa.Table]]:
     """Yield blocks of sums for `review_scores` that hold all the reviews of their products.
 
-    Each comes with its level: "period", "product" (all-time sums; ignore the period) or "category"
-    (this partition's share of the category's sums; ignore the parent).
+    Each comes with its level: a product's "period" and all-time ("product") sums, and this
+    partition's share of the category's, by period ("category") and all-time ("feature").
     """
     held: dict[str, list[pa.RecordBatch]] = {}
     for batch in batches:
@@ -69,6 +70,7 @@ def sum_cells(
             ("period", codes[_field(codes, "period") != _UNDATED], "period"),
             ("product", codes, "aspect"),
             ("category", pooled[_field(pooled, "period") != _UNDATED], "period"),
+            ("feature", pooled & ~_PERIOD_BITS, "aspect"),
         ):
             for block in _cells(rows, finest, category, ids, names, calendar):
                 yield level, block
@@ -128,9 +130,9 @@ def _cells(
         period = _field(keys, "period")
         is_partial = (period < calendar.complete.start) | (period >= calendar.complete.stop)
         columns = [
-            ids.take(_field(keys, "parent")),
-            pa.repeat(category, len(keys)),
-            names.take(_field(keys, "aspect")),
+            ids.take(_field(keys, "parent")).dictionary_encode(),
+            pa.repeat(category, len(keys)).dictionary_encode(),
+            pa.DictionaryArray.from_arrays(_field(keys, "aspect").astype(np.int16), names),
             periods.period_start(period, calendar.period),
             is_partial,
             np.diff(some),

@@ -12,23 +12,24 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from prefspark.blocks import gather, groups, partition_count, to_blocks, to_frame
 from prefspark.config import DedupSettings
-from prefspark.stages.blocks import gather, groups, partition_count, to_blocks, to_frame
-from prefspark.stages.matches import MATCHES, compare_buckets
+from prefspark.stages.matches import MATCHES, MEMBER_COLUMNS, compare_buckets, expand
 from prefspark.step import Step
-from prefspark.tables import DUPLICATES, REVIEWS, SHARED_REVIEWS, Table
-from prefspark.text.buffers import GOLDEN, unpack
+from prefspark.tables import DUPLICATES, REVIEWS, SHARED_REVIEWS
+from prefspark.text.buffers import GOLDEN, hash_rows, unpack
 from prefspark.text.signatures import BANDS
 
-_BROADCAST_ROWS = 5_000_000
 _LOW_BITS = np.uint64(0xFFFFFFFF)
 _HALF = np.uint64(32)
 
-# `tag` is half of a review's key. Where two reviews have the same, both are fetched and compared.
-_SUSPECTS = Table("suspects", "tag bigint, bucket bigint")
+# A suspect is a row (tag, bucket). The tag is half of a review's key: where two reviews have the
+# same one, both are fetched and compared.
+_NONE = np.empty((0, 2), np.uint64)
 
 
 class Marks(NamedTuple):
@@ -42,25 +43,17 @@ def find_duplicates(reviews: DataFrame, settings: DedupSettings | None = None) -
     """Return the copies, each with its earliest match, and the further rows of shared reviews."""
     chosen, spark = settings or DedupSettings(), reviews.sparkSession
     partitions = partition_count(spark)
-    filed = reviews.select(
-        "key",
-        "signature",
-        (F.col("words") < chosen.short_words).alias("is_short"),
-        F.xxhash64("text_hash", "review_id").alias("by_review"),
-        F.xxhash64("text_hash", F.coalesce("customer_id", "review_id")).alias("by_customer"),
+    filed = to_blocks(
+        reviews, ["key", "signature", "words", "text_hash", "review_id", "customer_id"]
     )
-    entries = to_blocks(filed, lambda batch: _file_in_buckets(batch, partitions))
-    suspects = to_frame(spark, gather(entries, partitions).map(_suspects), _SUSPECTS)
-    suspects = suspects.distinct().cache()
-    count = suspects.count()
-    texts = reviews.select(
-        F.col("key").bitwiseAND(int(_LOW_BITS)).alias("tag"),
-        *("key", "review_id", "product_id", "parent_id", "category", "customer_id"),
-        *("review_date", "words", "text_hash", F.coalesce("body", "title").alias("text")),
-    ).join(F.broadcast(suspects) if count < _BROADCAST_ROWS else suspects, "tag")
-    members = gather(to_blocks(texts, lambda batch: _by_bucket(batch, partitions)), partitions)
+    entries = filed.flatMap(lambda batch: _file_in_buckets(batch, chosen.short_words, partitions))
+    found = gather(entries, partitions).flatMap(lambda blocks: _suspects(blocks, partitions))
+    listed = gather(found, partitions).map(lambda blocks: _distinct(np.concatenate(blocks)))
+    suspects = spark.sparkContext.broadcast(_distinct(np.concatenate([_NONE, *listed.collect()])))
+    texts = to_blocks(reviews, MEMBER_COLUMNS)
+    members = gather(texts.flatMap(lambda b: _by_bucket(b, suspects.value, partitions)), partitions)
     compared = members.flatMap(lambda blocks: compare_buckets(blocks, chosen))
-    matches = to_frame(spark, compared, MATCHES).cache()
+    matches = to_frame(compared, MATCHES).cache()
 
     order = F.struct(
         F.isnull("original_date"), "original_date", "duplicate_of", "kind", "similarity"
@@ -71,31 +64,6 @@ def find_duplicates(reviews: DataFrame, settings: DedupSettings | None = None) -
     return Marks(duplicates.select(*DUPLICATES.columns), shared)
 
 
-def counted_reviews(reviews: DataFrame, duplicates: DataFrame, shared: DataFrame) -> DataFrame:
-    """Return each review once for each parent, without the duplicates.
-
-    `counts_for_category` is true on one row of a review that several parents share.
-    """
-    return (
-        reviews.join(duplicates.select("key"), "key", "anti")
-        .join(shared.select("key", "counts_for_parent"), "key", "left")
-        .where(F.coalesce("counts_for_parent", F.lit(True)))
-        .withColumn("counts_for_category", F.isnull("counts_for_parent"))
-        .drop("counts_for_parent")
-    )
-
-
-def read_counted(step: Step) -> DataFrame:
-    """Return `counted_reviews` of the published tables."""
-    sizes = (step.warehouse.last_run("dedup") or {})["rows"]
-
-    def marks(table: Table) -> DataFrame:
-        rows = step.read(table)
-        return F.broadcast(rows) if sizes[table.name] < _BROADCAST_ROWS else rows
-
-    return counted_reviews(step.read(REVIEWS), marks(DUPLICATES), marks(SHARED_REVIEWS))
-
-
 def run(step: Step) -> str:
     step.doing("comparing signatures")
     marks = find_duplicates(step.read(REVIEWS), step.settings.dedup)
@@ -103,14 +71,17 @@ def run(step: Step) -> str:
     return f"{duplicates:,} duplicates set aside; {shared:,} rows show another product's review"
 
 
-def _file_in_buckets(batch: pa.RecordBatch, partitions: int) -> Iterator[tuple[int, list]]:
+def _file_in_buckets(
+    batch: pa.RecordBatch, short_words: int, partitions: int
+) -> Iterator[tuple[int, list[np.ndarray]]]:
     """Yield for each partition its entries of each band, as band value << 32 | tag."""
-    tags = batch["key"].to_numpy().view(np.uint64) & _LOW_BITS
-    is_short = batch["is_short"].to_numpy(zero_copy_only=False)
+    is_short = batch["words"].to_numpy() < short_words
+    tags, short = _tags(batch), batch.filter(is_short)
     values = unpack(batch["signature"], np.uint32)[0].reshape(-1, BANDS)[~is_short]
     bands = [*(values.T.astype(np.uint64, order="C") << _HALF | tags[~is_short])]
-    for name in ("by_review", "by_customer"):
-        bands.append((batch[name].to_numpy().view(np.uint64) << _HALF | tags)[is_short])
+    for owner in (short["review_id"], pc.coalesce(short["customer_id"], short["review_id"])):
+        buckets = hash_rows(owner) ^ short["text_hash"].to_numpy().view(np.uint64)
+        bands.append(buckets << _HALF | tags[is_short])
     bounds = np.array(
         [(part << 32) // partitions << 32 for part in range(1, partitions)], np.uint64
     )
@@ -118,9 +89,9 @@ def _file_in_buckets(batch: pa.RecordBatch, partitions: int) -> Iterator[tuple[i
     return enumerate(map(list, zip(*parts, strict=True)))
 
 
-def _suspects(blocks: list[list[np.ndarray]]) -> pa.Table:
+def _suspects(blocks: list[list[np.ndarray]], partitions: int) -> Iterator[tuple[int, np.ndarray]]:
     """Name each bucket by its members, so that one found in many bands is compared once."""
-    tables = []
+    found = []
     for band in zip(*blocks, strict=True):
         entries = np.sort(np.concatenate(band))
         values = entries >> _HALF
@@ -129,10 +100,30 @@ def _suspects(blocks: list[list[np.ndarray]]) -> pa.Table:
         tags, starts = entries[has_company] & _LOW_BITS, np.flatnonzero(~follows[has_company])
         spread = (tags * GOLDEN ^ (tags * GOLDEN >> _HALF)) * GOLDEN
         buckets = np.repeat(np.add.reduceat(spread, starts), np.diff(starts, append=len(tags)))
-        tables.append(pa.table({"tag": tags.view(np.int64), "bucket": buckets.view(np.int64)}))
-    return pa.concat_tables(tables).group_by(_SUSPECTS.columns, use_threads=False).aggregate([])
+        found.append(np.column_stack([tags, buckets]))
+    suspects = _distinct(np.concatenate(found))
+    return ((partition, suspects[rows]) for partition, rows in groups(suspects[:, 0] % partitions))
 
 
-def _by_bucket(batch: pa.RecordBatch, partitions: int) -> Iterator[tuple[int, pa.RecordBatch]]:
-    targets = (batch["bucket"].to_numpy() >> 32) % partitions
-    return ((partition, batch.take(rows)) for partition, rows in groups(targets))
+def _distinct(suspects: np.ndarray) -> np.ndarray:
+    """Return each suspect once, in the order of the tags."""
+    _, firsts = np.unique(suspects[:, 0] << _HALF | suspects[:, 1] >> _HALF, return_index=True)
+    return np.asfortranarray(suspects[firsts])
+
+
+def _by_bucket(
+    batch: pa.RecordBatch, suspects: np.ndarray, partitions: int
+) -> Iterator[tuple[int, pa.RecordBatch]]:
+    """Yield each suspect of a batch once for each of its buckets, for that bucket's partition."""
+    first, last = (
+        np.searchsorted(suspects[:, 0], _tags(batch), side) for side in ("left", "right")
+    )
+    rows, entries = expand(first, last - first)
+    buckets = suspects[entries, 1]
+    for partition, chosen in groups((buckets >> _HALF) % partitions):
+        labels = pa.array(buckets[chosen].view(np.int64))
+        yield partition, batch.take(rows[chosen]).append_column("bucket", labels)
+
+
+def _tags(batch: pa.RecordBatch) -> np.ndarray:
+    return batch["key"].to_numpy().view(np.uint64) & _LOW_BITS

@@ -4,8 +4,10 @@ Files are read twice. The survey changes nothing, so a file that is refused leav
 the text is never shuffled to find repeats.
 """
 
+import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -14,12 +16,11 @@ import pyarrow.compute as pc
 from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 
-from prefspark.batches import map_batches
+from prefspark.blocks import from_rows, gather, partition_count, to_frame
 from prefspark.sources.identity import with_signatures
 from prefspark.sources.loads import Load
 from prefspark.sources.rows import Rows
 from prefspark.stages import products
-from prefspark.stages.blocks import gather, partition_count, to_frame
 from prefspark.stages.survey import STORED, Survey, assign_tasks, survey
 from prefspark.step import Step
 from prefspark.tables import REJECTS, REPEATS, REVIEWS, SOURCES, Table
@@ -63,9 +64,7 @@ def ingest(
     )
     if stored is not None and found.repeats_by_piece[STORED]:
         lost = found.losers.filter(lambda lost: lost[0] == STORED).values()
-        keys = to_frame(
-            spark, lost.map(lambda c: pa.table({k: c[k] for k in _KEYS.columns})), _KEYS
-        )
+        keys = to_frame(lost.map(lambda c: pa.table({k: c[k] for k in _KEYS.columns})), _KEYS)
         outdone = stored.select(*_KEYS.columns, *REPEATS.columns).join(keys, _KEYS.columns, "semi")
         new.repeats = new.repeats.unionByName(outdone.select(*REPEATS.columns))
         stored = new.stored = stored.join(F.broadcast(keys), _KEYS.columns, "anti")
@@ -83,7 +82,7 @@ def run(step: Step) -> str:
     replaced = identities & {(row["source"], row["source_version"]) for row in every}
 
     def kept(table: Table) -> DataFrame:
-        return step.read(table).where(~_is_from(replaced))
+        return step.read(table).where(~_is_from(replaced)) if replaced else step.read(table)
 
     step.doing("checking the files")
     new = ingest(step.spark, step.loads, kept(REVIEWS) if known else None, known)
@@ -92,7 +91,7 @@ def run(step: Step) -> str:
     if new.stored is not None:
         rewritten[REVIEWS] = new.stored
     whole = {table: rows.unionByName(added[table]) for table, rows in rewritten.items()}
-    sources = {SOURCES: step.frame(SOURCES, new.sources)}
+    sources = {SOURCES: from_rows(step.spark, new.sources, SOURCES)}
     step.write(added | whole | sources, append=added.keys() - whole.keys())
     return _summary(new.sources[len(known) :], products.store(step))
 
@@ -136,39 +135,32 @@ def _read(
 ) -> DataFrame:
     """Read some pieces again. `choose` is given their rows, and which of them are repeats."""
     if not numbers:
-        return spark.createDataFrame(table.arrow.empty_table())
+        return from_rows(spark, [], table)
     context = spark.sparkContext
     tasks = min(partition_count(spark), len(numbers))
     assigned = assign_tasks([found.pieces[number] for number in numbers], tasks)
     task_of = dict(zip(numbers, assigned.tolist(), strict=True))
-    pieces, schema = context.broadcast(found.pieces), table.arrow
+    pieces = context.broadcast(found.pieces)
 
-    def read(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        for task in (task for batch in batches for task in batch.to_pylist()):
-            piece, repeats = pieces.value[task["piece"]], np.frombuffer(task["repeats"], np.int32)
+    def read(losers: list[tuple[int, np.ndarray]]) -> Iterator[pa.Table]:
+        for number, entries in itertools.groupby(sorted(losers, key=itemgetter(0)), itemgetter(0)):
+            piece, repeats = pieces.value[number], np.concatenate([rows for _, rows in entries])
             for before, rows in piece.read():
                 chosen = choose(rows, np.isin(before + np.arange(len(rows.reviews)), repeats))
                 for name, value in zip(REPEATS.columns[2:], piece.load.identity, strict=True):
                     chosen = chosen.append_column(name, pa.repeat(value, len(chosen)))
-                yield from chosen.select(schema.names).cast(schema).to_batches()
-
-    def work(losers: list[tuple[int, np.ndarray]]) -> Iterator[tuple[int, bytes]]:
-        repeats: dict[int, bytes] = {}
-        for number, rows in losers:
-            repeats[number] = repeats.get(number, b"") + rows.tobytes()
-        yield from sorted(repeats.items())
+                yield chosen
 
     every = context.parallelize([(number, np.empty(0, np.int32)) for number in numbers], 1)
     lost = found.losers.filter(lambda lost: lost[0] in task_of).mapValues(lambda c: c["row"])
     routed = every.union(lost).map(lambda entry: (task_of[entry[0]], entry))
-    listed = spark.createDataFrame(gather(routed, tasks).flatMap(work), "piece int, repeats binary")
-    arrange = _sample_last if table is REVIEWS else iter
-    return map_batches(listed, lambda batches: arrange(read(batches)), table)
+    blocks = gather(routed, tasks).flatMap(read)
+    return to_frame(blocks.mapPartitions(_sample_last) if table is REVIEWS else blocks, table)
 
 
-def _sample_last(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+def _sample_last(batches: Iterable[pa.Table]) -> Iterator[pa.Table]:
     """Put the reviews with the smallest keys together, so that a sample skips most of a file."""
-    held: list[pa.RecordBatch] = []
+    held: list[pa.Table] = []
     for batch in batches:
         is_small = pc.less(batch["key"], _SMALL_KEYS)
         held.append(batch.filter(is_small))

@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from prefspark.blocks import groups
 from prefspark.config import DedupSettings
-from prefspark.stages.blocks import groups
 from prefspark.tables import Table
 from prefspark.text.buffers import hash_rows
 from prefspark.text.signatures import similarities
@@ -16,6 +16,8 @@ from prefspark.text.tokens import tokenize
 EARLIEST_MEMBERS = 8
 _TEXT_BYTES_A_SHARD = 16 << 20
 _KEY = ["key", "review_id", "product_id"]
+MEMBER_COLUMNS = [*_KEY, "parent_id", "category", "customer_id", "review_date", "words"]
+MEMBER_COLUMNS += ["text_hash", "title", "body"]
 
 # A row with a `kind` is a duplicate. One without is a further row of a shared review.
 MATCHES = Table(
@@ -29,15 +31,22 @@ def compare_buckets(blocks: list[pa.RecordBatch], settings: DedupSettings) -> It
     """Compare a few buckets at a time, which bounds the memory that their words take."""
     members = pa.Table.from_batches(blocks)
     shards = members.nbytes // _TEXT_BYTES_A_SHARD + 1
-    members = members.set_column(
-        members.column_names.index("text"), "text", members["text"].cast(pa.large_string())
-    ).combine_chunks()
+    wide = pa.schema(
+        f.with_type(pa.large_string()) if f.name == "body" else f for f in members.schema
+    )
+    members = members.cast(wide).combine_chunks()
     for _, rows in groups((members["bucket"].to_numpy() >> 8) % shards):
         order = [
             (name, "ascending") for name in ("bucket", "review_date", "review_id", "product_id")
         ]
         ordered = members.take(rows).sort_by(order).combine_chunks().to_batches()[0]
         yield from _compare(ordered, settings)
+
+
+def expand(starts: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return i and j for each j from `starts[i]` up to `starts[i] + counts[i]`."""
+    owners = np.repeat(np.arange(len(counts)), counts)
+    return owners, np.arange(len(owners)) + np.repeat(starts - np.cumsum(counts) + counts, counts)
 
 
 def _compare(members: pa.RecordBatch, settings: DedupSettings) -> Iterator[pa.Table]:
@@ -60,16 +69,16 @@ def _compare(members: pa.RecordBatch, settings: DedupSettings) -> Iterator[pa.Ta
     anchors = np.sort(firsts)
     start = np.searchsorted(bucket[anchors], bucket)
     earlier = np.minimum(np.searchsorted(anchors, firsts[same_review]) - start, EARLIEST_MEMBERS)
-    copy = np.repeat(np.arange(len(review)), earlier)
-    original = anchors[
-        np.arange(len(copy)) + np.repeat(start - np.cumsum(earlier) + earlier, earlier)
-    ]
+    copy, entries = expand(start, earlier)
+    original = anchors[entries]
 
     is_exact = text_hash[copy] == text_hash[original]
     is_short = members["words"].to_numpy() < settings.short_words
     similarity = np.ones(len(copy))
     similarity[~is_exact] = similarities(
-        tokenize(members["text"]), copy[~is_exact], original[~is_exact]
+        tokenize(pc.coalesce(members["body"], members["title"])),
+        copy[~is_exact],
+        original[~is_exact],
     )
     customers = members["customer_id"]
     same_customer = pc.equal(customers.take(copy), customers.take(original)).fill_null(False)

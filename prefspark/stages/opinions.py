@@ -1,10 +1,14 @@
 """The opinions packed in `review_scores`, as one score for each review and feature."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+from pyspark import RDD
+from pyspark.sql import DataFrame
 
+from prefspark.blocks import to_blocks
 from prefspark.tables import OPINION, SCORE_UNIT
 from prefspark.text.buffers import unpack
 
@@ -22,11 +26,23 @@ class Verdicts(NamedTuple):
         return self.units / SCORE_UNIT
 
 
+def read_scored(review_scores: DataFrame, columns: Sequence[str]) -> RDD:
+    """Return blocks of the reviews that could be read, with their category, score and opinions."""
+
+    def readable(batch: pa.RecordBatch) -> pa.RecordBatch:
+        return batch.filter(batch["score"].is_valid()) if batch["score"].null_count else batch
+
+    return to_blocks(review_scores, [*columns, "category", "score", "opinions"]).map(readable)
+
+
 def verdicts(reviews: pa.RecordBatch, column: str) -> Verdicts:
     """Average `column` ("score" or "base_score"), so that a review counts once for a feature."""
     opinions, review = unpack(reviews["opinions"], OPINION)
-    cells, cell, mentions = np.unique(
-        review << 16 | opinions["aspect"], return_inverse=True, return_counts=True
+    units = opinions[column].astype(np.int64) + SCORE_UNIT
+    codes = np.sort((review << 16 | opinions["aspect"]) << 16 | units)
+    starts = np.flatnonzero(np.diff(codes >> 16, prepend=-1))
+    cells, mentions = codes[starts] >> 16, np.diff(starts, append=len(codes))
+    means = (
+        np.rint(np.add.reduceat(codes & 0xFFFF, starts) / mentions).astype(np.int64) - SCORE_UNIT
     )
-    means = np.rint(np.bincount(cell, opinions[column], len(cells)) / mentions).astype(np.int64)
     return Verdicts(cells >> 16, cells & 0xFFFF, means, mentions)

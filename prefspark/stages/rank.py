@@ -4,19 +4,18 @@ It relates text to stars, so it uses `base_score`, from the model that never saw
 """
 
 import operator
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from pyspark.sql import DataFrame
 
-from prefspark.batches import map_batches
+from prefspark.blocks import by_category, collect, from_rows, partition_count, to_blocks, to_frame
 from prefspark.config import RankSettings
 from prefspark.models import gain
 from prefspark.stages.aspects import aspects_by_category
-from prefspark.stages.blocks import by_category, partition_count, to_blocks
-from prefspark.stages.opinions import verdicts
+from prefspark.stages.opinions import read_scored, verdicts
 from prefspark.step import Step
 from prefspark.tables import ASPECTS, FEATURE_GAIN, REVIEW_GAIN, REVIEW_SCORES
 from prefspark.text.aspects import Aspect
@@ -31,53 +30,50 @@ def rank_features(
     sizes = {category: len(listed) for category, listed in features.items()}
 
     def count(batch: pa.RecordBatch) -> Iterator[tuple[str, gain.Evidence]]:
-        for category, reviews in by_category(batch):
+        for category, reviews in by_category(batch.filter(batch["counts_for_category"])):
             found = verdicts(reviews, "base_score")
             ratings = reviews["rating"].to_numpy(zero_copy_only=False)
             signs = found.review, found.aspect, polarity(found.score), found.mentions
             yield category, gain.gather_evidence(ratings, *signs, sizes.get(category, 0))
 
-    scored = review_scores.where("counts_for_category AND score IS NOT NULL")
-    blocks = to_blocks(scored.select("category", "rating", "opinions"), count)
+    blocks = read_scored(review_scores, ["rating", "counts_for_category"]).flatMap(count)
     totals = blocks.reduceByKey(operator.add, partition_count(spark)).collectAsMap()
     rows = [
         row
         for category in sorted(totals.keys() & features.keys())
         for row in _rank(category, features[category], totals[category], settings or RankSettings())
     ]
-    return spark.createDataFrame(pa.Table.from_pylist(rows, FEATURE_GAIN.arrow))
+    return from_rows(spark, rows, FEATURE_GAIN)
 
 
 def weigh_reviews(
     review_scores: DataFrame, aspects: DataFrame, feature_gain: DataFrame
 ) -> DataFrame:
     """Return the `review_gain` table: each review's δ."""
-    fig = {(row["category"], row["aspect"]): row["fig"] for row in feature_gain.collect()}
+    fig = {(row["category"], row["aspect"]): row["fig"] for row in collect(feature_gain)}
     figs = {
         category: np.array([fig.get((category, aspect.name)) or 0 for aspect in listed], float)
         for category, listed in aspects_by_category(aspects).items()
     }
 
-    def weigh(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        for batch in batches:
-            for category, reviews in by_category(batch):
-                found, weights = verdicts(reviews, "base_score"), figs.get(category, np.zeros(0))
-                delta = gain.review_delta(weights, found.review, found.aspect, len(reviews))
-                keys = reviews.select(["review_id", "product_id"])
-                yield keys.append_column("delta", pa.array(delta, pa.float64()))
+    def weigh(batch: pa.RecordBatch) -> Iterator[pa.RecordBatch]:
+        for category, reviews in by_category(batch):
+            found, weights = verdicts(reviews, "base_score"), figs.get(category, np.zeros(0))
+            delta = gain.review_delta(weights, found.review, found.aspect, len(reviews))
+            yield reviews.append_column("delta", pa.array(delta, pa.float64()))
 
-    columns = review_scores.select("review_id", "product_id", "category", "opinions")
-    return map_batches(columns, weigh, REVIEW_GAIN)
+    blocks = to_blocks(review_scores, ["review_id", "product_id", "category", "opinions"])
+    return to_frame(blocks.flatMap(weigh), REVIEW_GAIN)
 
 
 def run(step: Step) -> str:
     step.doing("counting opinions against stars")
-    scores, aspects = step.read(REVIEW_SCORES), step.local(ASPECTS)
+    scores, aspects = step.read(REVIEW_SCORES), step.read(ASPECTS)
     feature_gain = rank_features(scores, aspects, step.settings.rank)
     step.write(
         {FEATURE_GAIN: feature_gain, REVIEW_GAIN: weigh_reviews(scores, aspects, feature_gain)}
     )
-    rows = feature_gain.collect()
+    rows = collect(feature_gain)
     costed = [row for row in rows if (row["star_impact_high"] or 0) < 0]
     if not costed:
         return "no feature's cost in stars stands out: that needs ratings, and enough reviews"

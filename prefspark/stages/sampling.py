@@ -1,40 +1,61 @@
 """The bounded sample that features and the adapted model are fitted on, and the text they see."""
 
 import zlib
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
+from pyspark import RDD
 
+from prefspark.blocks import by_category, partition_count
 from prefspark.config import SampleSettings
+from prefspark.stages.counted import CountedReviews, read_counted
+from prefspark.step import Step
 
 SAMPLE_BYTES = 12 << 20
-_KEYS, _LEAST_KEY = 2**64, -(2**63)
+_COLUMNS = ["category", "review_id", "parent_id", "product_title", "rating", "helpful_votes"]
+_COLUMNS += ["review_date", "title", "body"]
 # Amazon writes these headlines itself: the rating in words, or a cut from the body.
 _RATING_HEADLINE = r"(?i)^(one star|(two|three|four|five) stars)$"
 _CUT_HEADLINE = r"^\.\.\. | \.\.\.$"
 
 
-def sample_pool(counted: DataFrame, settings: SampleSettings) -> DataFrame:
-    """Return the reviews with each category's smallest keys, and a margin that `trim` removes."""
-    reviews = counted.where("counts_for_category")
-    wanted = 1.05 * settings.reviews + 200
-    sizes = reviews.groupBy("category").count().collect()
-    limits = {name: _LEAST_KEY + int(min(wanted / size, 1) * (_KEYS - 1)) for name, size in sizes}
-    limits = {name: min(limit, -_LEAST_KEY - 1) for name, limit in limits.items()}
-    pairs = (F.lit(value) for name in sorted(limits) for value in (name, limits[name]))
-    limit = F.create_map(*pairs).cast("map<string,bigint>")[F.col("category")]
-    pool = reviews.where(F.col("key") <= max(limits.values(), default=0)).where(
-        F.col("key") <= limit
+def sample_reviews(counted: CountedReviews, settings: SampleSettings | None = None) -> RDD:
+    """Return (category, sample): its smallest keys in order, with the column `text`."""
+    size, partitions = (settings or SampleSettings()).reviews, partition_count(counted.spark)
+
+    def of_category(batch: pa.RecordBatch) -> Iterator[tuple[str, pa.RecordBatch]]:
+        return by_category(batch.filter(batch["counts_for_category"]))
+
+    def smallest(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        return np.sort(np.append(first, second))[:size]
+
+    keys = (
+        counted.blocks(["category"]).flatMap(of_category).mapValues(lambda b: b["key"].to_numpy())
     )
-    return pool.select("category", "key", "rating", "product_title", "title", "body")
+    limits = keys.aggregateByKey(np.empty(0, np.int64), smallest, smallest, partitions)
+    limit = limits.mapValues(lambda keys: int(keys[-1])).collectAsMap()
+    number = {category: rank for rank, category in enumerate(sorted(limit))}
+
+    def within(entry: tuple[str, pa.RecordBatch]) -> tuple[str, pa.RecordBatch]:
+        category, rows = entry
+        return category, rows.filter(pc.less_equal(rows["key"], limit[category]))
+
+    rows = counted.blocks(_COLUMNS, max(limit.values(), default=0)).flatMap(of_category).map(within)
+    tasks = max(1, min(partitions, len(limit)))
+    return rows.groupByKey(tasks, number.__getitem__).mapValues(_in_order)
 
 
-def trim(pool: pa.Table, settings: SampleSettings) -> pa.Table:
-    """Return one category's sample in the order of its keys, with the column `text`."""
-    sample = pool.sort_by("key").slice(0, settings.reviews)
+def read_sample(step: Step) -> RDD:
+    """Return the sample of the published tables. The stages of one run share its shuffle."""
+    if "sample" not in step.shared:
+        step.shared["sample"] = sample_reviews(read_counted(step), step.settings.sample)
+    return step.shared["sample"]
+
+
+def _in_order(blocks: Iterable[pa.RecordBatch]) -> pa.Table:
+    sample = pa.Table.from_batches(list(blocks)).sort_by("key")
     texts, _ = review_texts(sample["title"].combine_chunks(), sample["body"].combine_chunks())
     fitting = np.searchsorted(np.cumsum(pc.binary_length(texts)), SAMPLE_BYTES) + 1
     return sample.append_column("text", texts).slice(0, fitting)

@@ -9,14 +9,15 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 import pyarrow as pa
+from pyspark import RDD
 from pyspark.sql import DataFrame
 
-from prefspark.batches import map_batches
-from prefspark.config import ScoreSettings, Settings
-from prefspark.stages.aspects import aspects_by_category, read_pool
-from prefspark.stages.blocks import by_category
-from prefspark.stages.dedup import read_counted
-from prefspark.stages.sampling import review_texts, trim
+from prefspark.blocks import by_category, collect, to_frame
+from prefspark.config import ScoreSettings
+from prefspark.stages.aspects import aspects_by_category
+from prefspark.stages.counted import CountedReviews, read_counted
+from prefspark.stages.opinions import read_scored
+from prefspark.stages.sampling import read_sample, review_texts
 from prefspark.step import Step
 from prefspark.tables import ASPECTS, MENTIONS, OPINION, REVIEW_SCORES, SCORE_UNIT, SCORERS
 from prefspark.taxonomy import OVERALL
@@ -36,83 +37,62 @@ def base_model(settings: ScoreSettings) -> SentimentModel:
     return model.with_phrases(settings.phrases)
 
 
-def adapt_scorers(pool: DataFrame, settings: Settings | None = None) -> DataFrame:
+def adapt_scorers(samples: RDD, settings: ScoreSettings | None = None) -> DataFrame:
     """Return the `scorers` table: the adapted model of each category that can teach one."""
-    chosen = settings or Settings()
-    if not chosen.score.adapt or chosen.score.model != "default":
-        return pool.sparkSession.createDataFrame(SCORERS.arrow.empty_table())
+    chosen = settings or ScoreSettings()
 
-    def fit(rows: pa.Table) -> pa.Table:
-        sample, base = trim(rows, chosen.sample), SentimentModel.default()
+    def fit(entry: tuple[str, pa.Table]) -> Iterator[pa.Table]:
+        (category, sample), base = entry, SentimentModel.default()
         adapted = base.adapt(sample["text"], sample["rating"].to_numpy())
-        row = {"category": rows["category"][0].as_py(), "reviews": len(sample)}
-        learned = not np.array_equal(adapted.weights, base.weights)
-        return pa.Table.from_pylist(
-            [row | {"weights": adapted.to_bytes()}] * learned, SCORERS.arrow
-        )
+        if not np.array_equal(adapted.weights, base.weights):
+            yield pa.table([[category], [len(sample)], [adapted.to_bytes()]], SCORERS.columns)
 
-    return pool.groupBy("category").applyInArrow(fit, SCORERS.ddl)
+    is_adapted = chosen.adapt and chosen.model == "default"
+    return to_frame(samples.flatMap(fit) if is_adapted else samples.context.emptyRDD(), SCORERS)
 
 
 def score_reviews(
-    counted: DataFrame,
+    counted: CountedReviews,
     aspects: DataFrame,
     scorers: DataFrame,
     settings: ScoreSettings | None = None,
 ) -> DataFrame:
-    """Return the `review_scores` table for the rows of `counted_reviews`."""
-    chosen, context = settings or ScoreSettings(), counted.sparkSession.sparkContext
-    features = aspects_by_category(aspects)
-    weights = context.broadcast({row["category"]: row["weights"] for row in scorers.collect()})
+    """Return the `review_scores` table."""
+    chosen, features = settings or ScoreSettings(), aspects_by_category(aspects)
+    stored = {row["category"]: row["weights"] for row in collect(scorers)}
+    weights = counted.spark.sparkContext.broadcast(stored)
 
     def score(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         base = base_model(chosen)
 
         @functools.lru_cache(_MODELS_IN_MEMORY)
         def tools(category: str) -> tuple[AspectFinder, SentimentModel]:
-            stored = weights.value.get(category)
-            model = (
-                SentimentModel.from_bytes(stored).with_phrases(chosen.phrases) if stored else base
-            )
+            own = weights.value.get(category)
+            model = SentimentModel.from_bytes(own).with_phrases(chosen.phrases) if own else base
             return AspectFinder(features.get(category, [])), model
 
         for batch in batches:
             for category, reviews in by_category(batch):
                 yield _score_batch(reviews, *tools(category), base)
 
-    return map_batches(counted.select(*_CARRIED, "title", "body"), score, REVIEW_SCORES)
+    columns = [name for name in _CARRIED if name != "counts_for_category"]
+    return to_frame(counted.blocks([*columns, "title", "body"]).mapPartitions(score), REVIEW_SCORES)
 
 
 def list_mentions(review_scores: DataFrame, aspects: DataFrame) -> DataFrame:
     """Return the `mentions` table: a row for each opinion, and one for each review overall."""
     features = aspects_by_category(aspects)
-
-    def unfold(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        for batch in batches:
-            for category, reviews in by_category(batch):
-                yield _mentions(reviews, features.get(category, []))
-
-    columns = [*MENTIONS.columns[:3], "category", "score", "base_score", "opinions"]
-    return map_batches(review_scores.where("score IS NOT NULL").select(*columns), unfold, MENTIONS)
+    blocks = read_scored(review_scores, [*MENTIONS.columns[:3], "base_score"]).flatMap(by_category)
+    return to_frame(blocks.map(lambda b: _mentions(b[1], features.get(b[0], []))), MENTIONS)
 
 
 def run(step: Step) -> str:
-    step.doing("adapting the model")
-    scorers = step.frame(
-        SCORERS, adapt_scorers(read_pool(step), step.settings).toArrow().to_pylist()
-    )
-    del step.shared["pool"]
-    aspects = step.local(ASPECTS)
+    [adapted] = step.write({SCORERS: adapt_scorers(read_sample(step), step.settings.score)})
+    aspects, scorers = step.read(ASPECTS), step.read(SCORERS)
     scores = score_reviews(read_counted(step), aspects, scorers, step.settings.score)
-    reviews, adapted = step.write({REVIEW_SCORES: scores, SCORERS: scorers})
+    [reviews] = step.write({REVIEW_SCORES: scores})
     [mentions] = step.write({MENTIONS: list_mentions(step.read(REVIEW_SCORES), aspects)})
-    model = (
-        f"adapted to {adapted:,} categories"
-        if adapted > 1
-        else "adapted"
-        if adapted
-        else "not adapted"
-    )
+    model = "adapted to the ratings" if adapted else "not adapted"
     return f"{mentions:,} opinions in {reviews:,} reviews; model {model}"
 
 

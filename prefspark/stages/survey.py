@@ -11,12 +11,12 @@ import pyarrow as pa
 from pyspark import RDD, AccumulatorParam
 from pyspark.sql import DataFrame, SparkSession
 
+from prefspark.blocks import gather, groups, partition_count, to_blocks
 from prefspark.errors import UserError
 from prefspark.sources.identity import Identifier
 from prefspark.sources.loads import Load
 from prefspark.sources.raw import Span
 from prefspark.sources.rows import Rows, Tally, faults, read_rows
-from prefspark.stages.blocks import gather, groups, partition_count, to_blocks
 
 SPAN_BYTES = 32 << 20
 STORED = -1  # the piece of a review that the warehouse already holds
@@ -119,7 +119,7 @@ def survey(
     copies = context.parallelize(tasks, len(tasks)).flatMap(read)
     if stored is not None:
         ranked = "key key_check review_date total_votes helpful_votes content source source_version"
-        copies = copies.union(to_blocks(stored.select(*ranked.split()), read_stored))
+        copies = copies.union(to_blocks(stored, ranked.split()).flatMap(read_stored))
     losers = gather(copies, partitions).flatMap(_losers).cache()
     counted = losers.map(lambda lost: (lost[0], Counter(lost[1]["load"].tolist()))).collect()
 
@@ -149,7 +149,7 @@ def _copies(reviews: pa.Table | pa.RecordBatch, load: Any, piece: int, before: i
 
 
 def _by_key(copies: np.ndarray, partitions: int) -> Iterator[tuple[int, np.ndarray]]:
-    targets = (copies["key"] % partitions).astype(np.int16)
+    targets = copies["key"] % partitions
     return ((partition, copies[rows]) for partition, rows in groups(targets))
 
 

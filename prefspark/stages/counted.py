@@ -1,0 +1,51 @@
+"""The reviews that count: each once for each parent and once for its category, and no duplicate."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+from pyspark import RDD
+from pyspark.sql import DataFrame
+
+from prefspark.blocks import to_blocks
+from prefspark.step import Step
+from prefspark.tables import DUPLICATES, REVIEWS, SHARED_REVIEWS
+
+
+class CountedReviews:
+    """The `reviews` table without what DMRDF has marked. Only the marked keys go to every task."""
+
+    def __init__(self, reviews: DataFrame, duplicates: DataFrame, shared: DataFrame) -> None:
+        self.spark, self._reviews = reviews.sparkSession, reviews
+        further = to_blocks(shared, ["key", "counts_for_parent"]).collect()
+        again = [block.filter(~block[1].to_numpy(zero_copy_only=False)) for block in further]
+        dropped = [*to_blocks(duplicates, ["key"]).collect(), *again]
+        self._marks = self.spark.sparkContext.broadcast(
+            (_sorted_keys(dropped), _sorted_keys(further))
+        )
+
+    def blocks(self, columns: Sequence[str], max_key: int | None = None) -> RDD:
+        """Return blocks of these columns, with `key` and `counts_for_category`."""
+        marks = self._marks
+
+        def mark(batch: pa.RecordBatch) -> pa.RecordBatch:
+            keys = batch["key"].to_numpy()
+            is_dropped, is_further = (m[np.searchsorted(m, keys)] == keys for m in marks.value)
+            marked = batch.append_column("counts_for_category", pa.array(~is_further))
+            return marked.filter(~is_dropped) if is_dropped.any() else marked
+
+        return to_blocks(self._reviews, ["key", *columns], max_key).map(mark).filter(len)
+
+
+def read_counted(step: Step) -> CountedReviews:
+    """Return the counted reviews of the published tables. The stages of one run share them."""
+    if "counted" not in step.shared:
+        step.shared["counted"] = CountedReviews(
+            *map(step.read, (REVIEWS, DUPLICATES, SHARED_REVIEWS))
+        )
+    return step.shared["counted"]
+
+
+def _sorted_keys(blocks: Sequence[pa.RecordBatch]) -> np.ndarray:
+    """Return the keys, and a last one that every search stops at."""
+    return np.sort(np.concatenate([*(block["key"] for block in blocks), [np.iinfo(np.int64).max]]))
