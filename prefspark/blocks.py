@@ -93,6 +93,17 @@ def collect(frame: DataFrame) -> list[dict[str, Any]]:
     return [row for table in tables for row in table.to_pylist(maps_as_pydicts="strict")]
 
 
+def rows_where(
+    frame: DataFrame, columns: list[str], name: str, values: Sequence[str]
+) -> list[dict[str, Any]]:
+    """Return the few rows whose column holds one of the values."""
+    wanted = pa.array(values, pa.string())
+    blocks = to_blocks(frame, columns).map(
+        lambda block: block.filter(pc.is_in(block[name], wanted))
+    )
+    return blocks.flatMap(lambda block: block.to_pylist()).collect() if values else []
+
+
 def gather(blocks: RDD, partitions: int) -> RDD:
     """Shuffle (partition, block) pairs, and return each partition's blocks as one list."""
     shuffled = blocks.partitionBy(partitions, lambda partition: partition)

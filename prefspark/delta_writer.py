@@ -48,10 +48,12 @@ def _write_files(blocks: RDD, table: Table, folder: Path) -> list[dict[str, Any]
         "use_dictionary": [name for name in schema.names if name not in _DISTINCT],
         "write_statistics": [field.name for field in schema if pa.types.is_primitive(field.type)],
         "store_schema": False,
+        "compression": "zstd",
+        "compression_level": -3,  # as small as Snappy makes it, and several times faster to read
     }
 
     def write(tables: Iterable[pa.Table]) -> Iterator[dict[str, Any]]:
-        file, count = folder / f"part-{uuid.uuid4()}.snappy.parquet", 0
+        file, count = folder / f"part-{uuid.uuid4()}.zstd.parquet", 0
         with pq.ParquetWriter(file, schema, **options) as writer:
             for group in regroup(tables, _ROW_GROUP_BYTES):
                 writer.write_table(group)

@@ -79,7 +79,15 @@ STAGES = (
     Stage(
         "report",
         "Write the report.",
-        reads=(*_COUNTED, *_SENTIMENT, t.MENTIONS, t.FEATURE_GAIN, t.PRODUCTS, t.SOURCES, t.REJECTS),
+        reads=(
+            *_COUNTED,
+            *_SENTIMENT,
+            t.MENTIONS,
+            t.FEATURE_GAIN,
+            t.PRODUCTS,
+            t.SOURCES,
+            t.REJECTS,
+        ),
         writes=(),
         settings=("sample",),
         files=(REPORT_FILE,),

@@ -126,7 +126,7 @@ def _start_local(settings: SparkSettings, input_bytes: int) -> None:
         *_LOCAL_SETTINGS.items(),
         ("spark.master", f"local[{cores}]"),
         ("spark.app.name", "prefspark"),
-        ("spark.driver.extraJavaOptions", f"{_JAVA_OPTIONS} {compiler}" + os.environ.get("JO", "")),
+        ("spark.driver.extraJavaOptions", f"{_JAVA_OPTIONS} {compiler}"),
         ("spark.driver.memory", settings.memory or f"{heap}m"),
         ("spark.driver.extraClassPath", os.pathsep.join(map(str, delta_jars(settings)))),
         *settings.conf.items(),

@@ -57,6 +57,11 @@ class Warehouse:
         versions = (run["outputs"].get(table.name) for run in reversed(self.runs))
         return next((version for version in versions if version is not None), None)
 
+    def row_count(self, table: Table) -> int:
+        """Return the number of rows that the last write of a table added or left in it."""
+        counts = (run["rows"].get(table.name) for run in reversed(self.runs))
+        return next((count for count in counts if count is not None), 0)
+
     def read(self, table: Table, version: int | None = None) -> "DataFrame":
         """Return a table as published, or at a version that a running stage has just written."""
         from prefspark.blocks import remember_files

@@ -26,10 +26,8 @@ _ANONYMOUS = pa.array([
 
 # Only what HTML names counts as a tag: "<3 days but >2" is text.
 _ATTRIBUTES = r"""(?:\s+[\w:-]+\s*=\s*(?:"[^"]*"|'[^']*'|[^\s<>]+))*\s*/?>"""
-_BREAK = re.compile(rf"</?(?:br|p|div|li|ul|ol|tr|h\d|hr|blockquote){_ATTRIBUTES}|\r\n?", re.I)
-_INLINE = re.compile(
-    rf"</?(?:a|b|i|u|em|strong|span|font|img|input|sup|sub|table|td){_ATTRIBUTES}", re.I
-)
+_BREAK = rf"(?i)</?(?:br|p|div|li|ul|ol|tr|h\d|hr|blockquote){_ATTRIBUTES}|\r\n?"
+_INLINE = rf"(?i)</?(?:a|b|i|u|em|strong|span|font|img|input|sup|sub|table|td){_ATTRIBUTES}"
 _ENTITY = re.compile(r"&(?:#\d{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,31});")
 
 
@@ -83,26 +81,37 @@ def clean_customer(column: pa.Array) -> pa.Array:
 
 def clean_text(column: pa.Array) -> pa.Array:
     """Turn HTML into plain text, trim it, and blank what is then empty."""
-    marked = _has_markup(column)
+    marked = _may_need_cleaning(column)
     if marked.any():
-        plain = [_plain_text(text or "") for text in column.filter(marked).to_pylist()]
-        column = pc.replace_with_mask(column, pa.array(marked), pa.array(plain, pa.string()))
-    trimmed = pc.utf8_trim_whitespace(column)
-    return _blank(trimmed, pc.equal(pc.binary_length(trimmed), 0))
+        texts = pc.replace_substring(column.filter(marked), "<br />", "\n")  # by far the commonest
+        texts = _rewrite(texts, pc.match_substring_regex(texts, r"<|\r"), _without_tags)
+        texts = _rewrite(texts, pc.match_substring_regex(texts, _ENTITY.pattern), _unescaped)
+        column = pc.replace_with_mask(column, pa.array(marked), pc.utf8_trim_whitespace(texts))
+    return _blank(column, pc.equal(pc.binary_length(column), 0))
 
 
 def _blank(column: pa.Array, where: pa.Array) -> pa.Array:
     return pc.if_else(where, None, column) if where.true_count else column
 
 
-def _has_markup(column: pa.Array) -> np.ndarray:
+def _may_need_cleaning(column: pa.Array) -> np.ndarray:
+    """Mark the texts that hold <, & or a carriage return, or may have white space at an end."""
     _, offsets, content = column.buffers()
     ends = np.frombuffer(offsets, np.int32)[column.offset : column.offset + len(column) + 1]
-    data = np.frombuffer(content or b"", np.uint8)
+    data = np.frombuffer(content or b" ", np.int8)  # so bytes beyond ASCII are negative
     marks = np.flatnonzero((data == ord("<")) | (data == ord("&")) | (data == ord("\r")))
-    return np.diff(np.searchsorted(marks, ends)) > 0
+    edges = np.minimum(data.take(ends[:-1], mode="clip"), data.take(ends[1:] - 1, mode="clip"))
+    return ((np.diff(np.searchsorted(marks, ends)) > 0) | (edges <= ord(" "))) & (np.diff(ends) > 0)
 
 
-def _plain_text(text: str) -> str:
-    text = _INLINE.sub("", _BREAK.sub("\n", text))
-    return _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
+def _rewrite(texts: pa.Array, where: pa.Array, change: Callable[[pa.Array], pa.Array]) -> pa.Array:
+    return pc.replace_with_mask(texts, where, change(texts.filter(where))) if where.true_count else texts
+
+
+def _without_tags(texts: pa.Array) -> pa.Array:
+    return pc.replace_substring_regex(pc.replace_substring_regex(texts, _BREAK, "\n"), _INLINE, "")
+
+
+def _unescaped(texts: pa.Array) -> pa.Array:
+    plain = [_ENTITY.sub(lambda entity: html.unescape(entity[0]), t) for t in texts.to_pylist()]
+    return pa.array(plain, pa.string())

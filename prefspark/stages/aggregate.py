@@ -114,7 +114,9 @@ def aggregate(review_scores: DataFrame, aspects: DataFrame, categories: DataFram
         return keyed.reduceByKey(pool_cells, 1).values()
 
     levels = level("period"), pooled("category"), level("product"), pooled("feature")
-    frames = (to_frame(sums.map(with_intervals), t) for sums, t in zip(levels, _TABLES, strict=True))
+    frames = (
+        to_frame(sums.map(with_intervals), t) for sums, t in zip(levels, _TABLES, strict=True)
+    )
     return Sentiment(*frames)
 
 

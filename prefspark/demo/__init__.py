@@ -1,0 +1,1 @@
+"""A generated market with known answers, for the demo and the tests."""
