@@ -10,7 +10,6 @@ import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
@@ -18,9 +17,10 @@ from pyspark import RDD
 from pyspark.serializers import BatchedSerializer, CPickleSerializer
 from pyspark.sql import DataFrame, SparkSession
 
+from prefspark.arrays import groups
 from prefspark.tables import Table
 
-_ROWS, _TEXT_ROWS = 65_536, 8192  # in a block without and with the reviews' text
+_ROWS, _TEXT_ROWS = 65_536, 4096  # in a block without and with the reviews' text
 _FILES: "weakref.WeakKeyDictionary[DataFrame, Sequence[str]]" = weakref.WeakKeyDictionary()
 _BLOCKS: "weakref.WeakKeyDictionary[DataFrame, RDD]" = weakref.WeakKeyDictionary()
 
@@ -126,18 +126,6 @@ def regroup(blocks: Iterable[pa.RecordBatch | pa.Table], size: int) -> Iterator[
             held, held_bytes = [], 0
     if held:
         yield pa.concat_tables(held)
-
-
-def groups(labels: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
-    """Yield each label with its positions, in their order."""
-    small = (
-        labels.astype(np.min_scalar_type(labels.max(initial=0)))
-        if labels.min(initial=0) >= 0
-        else labels
-    )
-    order = np.argsort(small, kind="stable")  # a radix sort, for small integers
-    starts = np.flatnonzero(np.diff(labels[order])) + 1
-    return ((int(labels[rows[0]]), rows) for rows in np.split(order, starts) if len(rows))
 
 
 def by_category(batch: pa.RecordBatch) -> Iterator[tuple[str, pa.RecordBatch]]:

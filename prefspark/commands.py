@@ -32,9 +32,10 @@ def open_warehouse(location: str, settings: Settings, size: Callable[[], int] = 
     def start() -> "SparkSession":
         from prefspark.session import start_spark
 
-        return start_spark(settings.spark, size())
+        return start_spark(settings.spark, size(), jvm_handles_rows=not warehouse.folder)
 
-    return Warehouse(location, start)
+    warehouse = Warehouse(location, start)
+    return warehouse
 
 
 def run(

@@ -22,8 +22,12 @@ from prefspark.blocks import blocks_behind, regroup
 from prefspark.tables import Table
 
 _ROW_GROUP_BYTES = 16 << 20
-# A dictionary of these would be built only to be thrown away.
-_DISTINCT = "review_id customer_id body key key_check content text_hash signature opinions".split()  # noqa: SIM905
+_PARQUET = {
+    "compression": "lz4",  # LZ4_RAW: as small as Snappy, and several times faster to read
+    "use_dictionary": ["category", "aspect", "source", "brand", "line"],
+    "write_statistics": ["key", "review_date", "period"],
+    "store_schema": False,
+}
 
 
 def write_delta(rows: DataFrame, table: Table, path: str, *, append: bool, is_local: bool) -> int:
@@ -44,17 +48,10 @@ def write_delta(rows: DataFrame, table: Table, path: str, *, append: bool, is_lo
 
 def _write_files(blocks: RDD, table: Table, folder: Path) -> list[dict[str, Any]]:
     schema = table.arrow
-    options = {
-        "use_dictionary": [name for name in schema.names if name not in _DISTINCT],
-        "write_statistics": [field.name for field in schema if pa.types.is_primitive(field.type)],
-        "store_schema": False,
-        "compression": "zstd",
-        "compression_level": -3,  # as small as Snappy makes it, and several times faster to read
-    }
 
     def write(tables: Iterable[pa.Table]) -> Iterator[dict[str, Any]]:
-        file, count = folder / f"part-{uuid.uuid4()}.zstd.parquet", 0
-        with pq.ParquetWriter(file, schema, **options) as writer:
+        file, count = folder / f"part-{uuid.uuid4()}.lz4raw.parquet", 0
+        with pq.ParquetWriter(file, schema, **_PARQUET) as writer:
             for group in regroup(tables, _ROW_GROUP_BYTES):
                 writer.write_table(group)
                 count += len(group)

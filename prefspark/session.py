@@ -41,21 +41,20 @@ _JAVA_OPTIONS = (
     "-XX:-UsePerfData -XX:ReservedCodeCacheSize=256m -XX:+UnlockDiagnosticVMOptions "
     "-XX:-BytecodeVerificationRemote -Darrow.enable_unsafe_memory_access=true"
 )
-# On few cores the optimising compiler competes with the work. A short run never earns it back,
-# and a long one only for its hottest code.
+# On few cores the optimising compiler competes with the work. It is worth that only where many
+# rows pass through the JVM, and then only for the hottest code.
 _QUICK_COMPILER = "-XX:TieredStopAtLevel=1"
 _SPARING_COMPILER = (
     "-XX:Tier3InvocationThreshold=1000 -XX:Tier4InvocationThreshold=60000 "
     "-XX:Tier4MinInvocationThreshold=10000 -XX:Tier4CompileThreshold=150000 "
     "-XX:Tier4BackEdgeThreshold=400000"
 )
-_QUICK_BYTES = 256 * MB
+_QUICK_BYTES = 100 * MB
 _LOCAL_SETTINGS = {
     "spark.ui.enabled": "false",
     "spark.ui.showConsoleProgress": "false",
     "spark.driver.host": "127.0.0.1",
     "spark.driver.bindAddress": "127.0.0.1",
-    "spark.sql.inMemoryColumnarStorage.compressed": "false",
     # Keep freed memory in the workers. Mapping it anew for every batch costs more than the work.
     "spark.executorEnv.MALLOC_MMAP_THRESHOLD_": str(32 * MB),
     "spark.executorEnv.MALLOC_TRIM_THRESHOLD_": str(128 * MB),
@@ -68,6 +67,7 @@ _LOCAL_SETTINGS = {
     "spark.python.factory.idleWorkerMaxPoolSize": "4",
     "spark.shuffle.compress": "false",
     "spark.executorEnv.ARROW_DEFAULT_MEMORY_POOL": "system",
+    "spark.python.worker.memory": "2g",  # beyond this a worker spills even the smallest sums
     "spark.rdd.compress": "false",
     "spark.sql.adaptive.enabled": "false",
     "spark.databricks.delta.snapshotPartitions": "1",
@@ -76,11 +76,16 @@ _LOCAL_SETTINGS = {
 }
 
 
-def start_spark(settings: SparkSettings, input_bytes: int = 0) -> SparkSession:
-    """Return the session that is running or that spark-submit has prepared, or start one."""
+def start_spark(
+    settings: SparkSettings, input_bytes: int = 0, *, jvm_handles_rows: bool = False
+) -> SparkSession:
+    """Return the session that is running or that spark-submit has prepared, or start one.
+
+    With a local warehouse the rows stay in Python, and the JVM is tuned for a quick start.
+    """
     is_ours = "PYSPARK_GATEWAY_PORT" not in os.environ and not SparkSession.getActiveSession()
     if is_ours and "SPARK_REMOTE" not in os.environ:
-        _start_local(settings, input_bytes)
+        _start_local(settings, input_bytes, jvm_handles_rows and input_bytes >= _QUICK_BYTES)
     spark = SparkSession.builder.appName("prefspark").getOrCreate()
     _check(spark)
     for key, value in _SQL_SETTINGS.items():
@@ -114,13 +119,13 @@ def _check(spark: SparkSession) -> None:
         raise UserError(f"This Spark has no Delta. Give spark-submit Delta's jars and {options}")
 
 
-def _start_local(settings: SparkSettings, input_bytes: int) -> None:
+def _start_local(settings: SparkSettings, input_bytes: int, is_busy: bool) -> None:
     _require_java()
     memory = psutil.virtual_memory().total // MB
     # Each core also runs Python workers, so a small machine is not given more than it can feed.
     cores = settings.cores or max(1, min(_usable_cores(), memory // 1536))
     heap = min(2048 + input_bytes // MB, 1280 * max(cores, 2), max(memory * 2 // 5, 1024))
-    compiler = _QUICK_COMPILER if input_bytes < _QUICK_BYTES else _SPARING_COMPILER
+    compiler = _SPARING_COMPILER if is_busy else _QUICK_COMPILER
     conf = SparkConf(loadDefaults=False).setAll([
         *_DELTA_SETTINGS.items(),
         *_LOCAL_SETTINGS.items(),

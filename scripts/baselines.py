@@ -39,7 +39,7 @@ def usual_recipe(frames: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
 
 
 def main(task: str, dump: str, out: str) -> None:
-    spark = start_spark(SparkSettings(), Path(dump).stat().st_size)
+    spark = start_spark(SparkSettings(), Path(dump).stat().st_size, jvm_handles_rows=True)
     rows = spark.read.csv(dump, sep="\t", quote="", header=True)
     if task == "copy":
         rows.write.format("delta").save(out)

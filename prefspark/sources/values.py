@@ -105,7 +105,11 @@ def _may_need_cleaning(column: pa.Array) -> np.ndarray:
 
 
 def _rewrite(texts: pa.Array, where: pa.Array, change: Callable[[pa.Array], pa.Array]) -> pa.Array:
-    return pc.replace_with_mask(texts, where, change(texts.filter(where))) if where.true_count else texts
+    return (
+        pc.replace_with_mask(texts, where, change(texts.filter(where)))
+        if where.true_count
+        else texts
+    )
 
 
 def _without_tags(texts: pa.Array) -> pa.Array:

@@ -10,7 +10,8 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from prefspark import periods
-from prefspark.blocks import collect, gather, groups, partition_count, sum_up, to_blocks, to_frame
+from prefspark.arrays import groups
+from prefspark.blocks import collect, gather, partition_count, sum_up, to_blocks, to_frame
 from prefspark.config import AggregateSettings
 from prefspark.stages.aspects import aspects_by_category
 from prefspark.stages.cells import Calendar, pool_cells, sum_cells, with_intervals

@@ -7,6 +7,7 @@ import pyarrow as pa
 from pyspark import RDD
 from pyspark.sql import DataFrame
 
+from prefspark.arrays import HashIndex
 from prefspark.blocks import to_blocks
 from prefspark.step import Step
 from prefspark.tables import DUPLICATES, REVIEWS, SHARED_REVIEWS
@@ -20,9 +21,7 @@ class CountedReviews:
         further = to_blocks(shared, ["key", "counts_for_parent"]).collect()
         again = [block.filter(~block[1].to_numpy(zero_copy_only=False)) for block in further]
         dropped = [*to_blocks(duplicates, ["key"]).collect(), *again]
-        self._marks = self.spark.sparkContext.broadcast(
-            (_sorted_keys(dropped), _sorted_keys(further))
-        )
+        self._marks = self.spark.sparkContext.broadcast((_index(dropped), _index(further)))
 
     def blocks(self, columns: Sequence[str], max_key: int | None = None) -> RDD:
         """Return blocks of these columns, with `key` and `counts_for_category`."""
@@ -30,7 +29,7 @@ class CountedReviews:
 
         def mark(batch: pa.RecordBatch) -> pa.RecordBatch:
             keys = batch["key"].to_numpy()
-            is_dropped, is_further = (m[np.searchsorted(m, keys)] == keys for m in marks.value)
+            is_dropped, is_further = (index.holds(keys) for index in marks.value)
             marked = batch.append_column("counts_for_category", pa.array(~is_further))
             return marked.filter(~is_dropped) if is_dropped.any() else marked
 
@@ -46,6 +45,5 @@ def read_counted(step: Step) -> CountedReviews:
     return step.shared["counted"]
 
 
-def _sorted_keys(blocks: Sequence[pa.RecordBatch]) -> np.ndarray:
-    """Return the keys, and a last one that every search stops at."""
-    return np.sort(np.concatenate([*(block["key"] for block in blocks), [np.iinfo(np.int64).max]]))
+def _index(blocks: Sequence[pa.RecordBatch]) -> HashIndex:
+    return HashIndex(np.concatenate([np.empty(0, np.int64), *(block["key"] for block in blocks)]))

@@ -16,9 +16,10 @@ import pyarrow.compute as pc
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from prefspark.blocks import gather, groups, partition_count, to_blocks, to_frame
+from prefspark.arrays import HashIndex, groups
+from prefspark.blocks import gather, partition_count, to_blocks, to_frame
 from prefspark.config import DedupSettings
-from prefspark.stages.matches import MATCHES, MEMBER_COLUMNS, compare_buckets, expand
+from prefspark.stages.matches import MATCHES, MEMBER_COLUMNS, compare_buckets
 from prefspark.step import Step
 from prefspark.tables import DUPLICATES, REVIEWS, SHARED_REVIEWS
 from prefspark.text.buffers import GOLDEN, hash_rows, unpack
@@ -49,9 +50,12 @@ def find_duplicates(reviews: DataFrame, settings: DedupSettings | None = None) -
     entries = filed.flatMap(lambda batch: _file_in_buckets(batch, chosen.short_words, partitions))
     found = gather(entries, partitions).flatMap(lambda blocks: _suspects(blocks, partitions))
     listed = gather(found, partitions).map(lambda blocks: _distinct(np.concatenate(blocks)))
-    suspects = spark.sparkContext.broadcast(_distinct(np.concatenate([_NONE, *listed.collect()])))
+    tags, buckets = np.concatenate([_NONE, *listed.collect()]).T
+    suspects = spark.sparkContext.broadcast((HashIndex(tags), buckets))
     texts = to_blocks(reviews, MEMBER_COLUMNS)
-    members = gather(texts.flatMap(lambda b: _by_bucket(b, suspects.value, partitions)), partitions)
+    members = gather(
+        texts.flatMap(lambda b: _by_bucket(b, *suspects.value, partitions)), partitions
+    )
     compared = members.flatMap(lambda blocks: compare_buckets(blocks, chosen))
     matches = to_frame(compared, MATCHES).cache()
 
@@ -106,20 +110,17 @@ def _suspects(blocks: list[list[np.ndarray]], partitions: int) -> Iterator[tuple
 
 
 def _distinct(suspects: np.ndarray) -> np.ndarray:
-    """Return each suspect once, in the order of the tags."""
+    """Return each suspect once."""
     _, firsts = np.unique(suspects[:, 0] << _HALF | suspects[:, 1] >> _HALF, return_index=True)
-    return np.asfortranarray(suspects[firsts])
+    return suspects[firsts]
 
 
 def _by_bucket(
-    batch: pa.RecordBatch, suspects: np.ndarray, partitions: int
+    batch: pa.RecordBatch, tags: HashIndex, all_buckets: np.ndarray, partitions: int
 ) -> Iterator[tuple[int, pa.RecordBatch]]:
     """Yield each suspect of a batch once for each of its buckets, for that bucket's partition."""
-    first, last = (
-        np.searchsorted(suspects[:, 0], _tags(batch), side) for side in ("left", "right")
-    )
-    rows, entries = expand(first, last - first)
-    buckets = suspects[entries, 1]
+    rows, entries = tags.find(_tags(batch))
+    buckets = all_buckets[entries]
     for partition, chosen in groups((buckets >> _HALF) % partitions):
         labels = pa.array(buckets[chosen].view(np.int64))
         yield partition, batch.take(rows[chosen]).append_column("bucket", labels)

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from prefspark.blocks import groups
+from prefspark.arrays import expand, groups
 from prefspark.config import DedupSettings
 from prefspark.tables import Table
 from prefspark.text.buffers import hash_rows
@@ -41,12 +41,6 @@ def compare_buckets(blocks: list[pa.RecordBatch], settings: DedupSettings) -> It
         ]
         ordered = members.take(rows).sort_by(order).combine_chunks().to_batches()[0]
         yield from _compare(ordered, settings)
-
-
-def expand(starts: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return i and j for each j from `starts[i]` up to `starts[i] + counts[i]`."""
-    owners = np.repeat(np.arange(len(counts)), counts)
-    return owners, np.arange(len(owners)) + np.repeat(starts - np.cumsum(counts) + counts, counts)
 
 
 def _compare(members: pa.RecordBatch, settings: DedupSettings) -> Iterator[pa.Table]:

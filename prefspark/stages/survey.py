@@ -11,7 +11,8 @@ import pyarrow as pa
 from pyspark import RDD, AccumulatorParam
 from pyspark.sql import DataFrame, SparkSession
 
-from prefspark.blocks import gather, groups, partition_count, to_blocks
+from prefspark.arrays import groups
+from prefspark.blocks import gather, partition_count, to_blocks
 from prefspark.errors import UserError
 from prefspark.sources.identity import Identifier
 from prefspark.sources.loads import Load

@@ -77,7 +77,10 @@ def _absorb(state: np.uint64, letter: int) -> np.uint64:
 
 @kernel
 def _scan(data: np.ndarray, offsets: np.ndarray, table: np.ndarray) -> tuple[np.ndarray, ...]:
-    room = offsets[-1] - offsets[0]  # only the pages that are written take memory
+    # An ASCII word takes a letter and a separator. Any other character may be a word alone.
+    room = (offsets[-1] - offsets[0]) // 2 + len(offsets)
+    for byte in data[offsets[0] : offsets[-1]]:
+        room += byte >> 7
     hashes, breaks = np.empty(room, np.uint64), np.empty(room, np.uint8)
     starts, ends = np.empty(room, np.int32), np.empty(room, np.int32)
     first_words = np.zeros(len(offsets), np.int64)
