@@ -48,7 +48,7 @@ def to_blocks(frame: DataFrame, columns: Sequence[str], max_key: int | None = No
         tasks = spark.sparkContext.parallelize(
             parts, max(1, min(partition_count(spark), len(parts)))
         )
-        return tasks.flatMap(lambda part: _read(*part, list(columns), max_key))
+        return tasks.flatMap(lambda part: _read(part[0], part[1], list(columns), max_key))
 
     def wrap(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for batch in filter(len, batches):

@@ -27,6 +27,10 @@ Set = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="SECTION.KEY=VALUE", help="One setting. May be repeated."),
 ]
+Products = Annotated[
+    list[str] | None,
+    typer.Option("--products", metavar="FILE", help="A catalogue of products. May be repeated."),
+]
 _INPUTS = typer.Argument(metavar="INPUT...", help="Files, folders or globs.", show_default=False)
 WAREHOUSE = "./warehouse"
 
@@ -40,6 +44,7 @@ def demo(warehouse: Location = "./demo-warehouse", config: Config = None, sets: 
 @app.command()
 def run(
     inputs: Annotated[list[str] | None, _INPUTS] = None,
+    products: Products = None,
     until: Annotated[str | None, typer.Option(metavar="STAGE", help="The last stage.")] = None,
     warehouse: Location = WAREHOUSE,
     config: Config = None,
@@ -47,23 +52,26 @@ def run(
 ) -> None:
     """Add the inputs, and run every stage that is not up to date."""
     stages = pipeline.stages_until(until)
-    commands.run(stages, inputs or [], warehouse, load_settings(config, sets or ()))
+    commands.run(stages, warehouse, load_settings(config, sets or ()), inputs or (), products or ())
 
 
 @app.command(help=pipeline.STAGES[0].purpose)
 def ingest(
     inputs: Annotated[list[str], _INPUTS],
+    products: Products = None,
     warehouse: Location = WAREHOUSE,
     config: Config = None,
     sets: Set = None,
 ) -> None:
-    commands.run(pipeline.STAGES[:1], inputs, warehouse, load_settings(config, sets or ()))
+    commands.run(
+        pipeline.STAGES[:1], warehouse, load_settings(config, sets or ()), inputs, products or ()
+    )
 
 
 def _add_stage(stage: pipeline.Stage) -> None:
     @app.command(stage.name, help=stage.purpose)
     def command(warehouse: Location = WAREHOUSE, config: Config = None, sets: Set = None) -> None:
-        commands.run([stage], [], warehouse, load_settings(config, sets or ()))
+        commands.run([stage], warehouse, load_settings(config, sets or ()))
 
 
 for _stage in pipeline.STAGES[1:]:

@@ -14,7 +14,7 @@ from prefspark.errors import UserError
 from prefspark.progress import Progress, printable
 from prefspark.sources.files import find_sources
 from prefspark.sources.inspection import inspect_source
-from prefspark.sources.loads import Load, plan_loads
+from prefspark.sources.loads import plan_loads
 from prefspark.tables import ASPECTS, RUNS, SOURCES, Table
 from prefspark.taxonomy import export_taxonomy
 from prefspark.warehouse import Warehouse
@@ -39,18 +39,22 @@ def open_warehouse(location: str, settings: Settings, size: Callable[[], int] = 
 
 
 def run(
-    stages: Sequence[pipeline.Stage], inputs: Sequence[str], location: str, settings: Settings
+    stages: Sequence[pipeline.Stage],
+    location: str,
+    settings: Settings,
+    inputs: Sequence[str] = (),
+    products: Sequence[str] = (),
 ) -> None:
     """Add the inputs to the warehouse, and bring the stages up to date."""
-    progress, loads, size = Progress(), list[Load](), 0
+    size = 0
     warehouse = open_warehouse(location, settings, lambda: size)
-    sources = find_sources(inputs, warehouse.folder)
+    sources, catalogues = (find_sources(named, warehouse.folder) for named in (inputs, products))
     with warehouse.writing():
         known = warehouse.rows(SOURCES)
-        loads = plan_loads(sources, settings.input, known, progress.note)
+        loads = plan_loads(sources, settings.input, known, catalogues)
         size = _BYTES_A_ROW * sum(row["stored"] for row in known)
         size += sum(load.size * (_PACKING if load.plan.source.is_packed else 1) for load in loads)
-        pipeline.run_stages(stages, warehouse, settings, loads, progress)
+        pipeline.run_stages(stages, warehouse, settings, loads)
     for name in stages[-1].files:
         print(f"{warehouse.root}/{name}")
 
@@ -64,7 +68,7 @@ def demo(location: str, settings: Settings) -> None:
     held = {row["source"] for row in open_warehouse(location, settings).rows(SOURCES)}
     if any(Path(source).name != reviews.name for source in held):
         raise UserError(f"{location} holds real reviews. Give the demo another --warehouse.")
-    run(pipeline.STAGES, [str(reviews)], location, settings)
+    run(pipeline.STAGES, location, settings, [str(reviews)])
 
 
 def show_table(

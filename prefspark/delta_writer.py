@@ -1,8 +1,8 @@
 """How rows become a Delta commit.
 
 Spark's writer serves any DataFrame on any file system. But it takes rows one value at a time, which
-for rows that Python made costs several times the work of making them. So in local mode the tasks that
-hold blocks write their own Parquet files, and Delta's transaction log commits them.
+for rows that Python made costs several times the work of making them. So in local mode the tasks
+that hold blocks write their own Parquet files, and Delta's transaction log commits them.
 """
 
 import json
@@ -71,24 +71,38 @@ def _commit(rows: DataFrame, path: str, files: list[Any], append: bool) -> None:
     def action(kind: str, **fields: Any) -> Any:
         return delta.actions.Action.fromJson(json.dumps({kind: fields}))
 
+    # Delta looks for the session of the calling thread, and tables are written side by side.
+    spark._jvm.org.apache.spark.sql.SparkSession.setActiveSession(spark._jsparkSession)
     transaction = delta.DeltaLog.forTable(spark._jsparkSession, path).startTransaction()
     actions = []
     if not append:
-        transaction.updateMetadata(action(
-            "metaData", id=transaction.metadata().id(), schemaString=rows.schema.json(),
-            format={"provider": "parquet", "options": {}}, partitionColumns=[], configuration={},
-            createdTime=now,
-        ), False)  # fmt: skip
+        transaction.updateMetadata(
+            action(
+                "metaData",
+                id=transaction.metadata().id(),
+                schemaString=rows.schema.json(),
+                format={"provider": "parquet", "options": {}},
+                partitionColumns=[],
+                configuration={},
+                createdTime=now,
+            ),
+            False,
+        )
         if transaction.readVersion() >= 0:
             held = transaction.filterFiles()
             actions += [held.apply(index).remove() for index in range(held.size())]
     actions += [
         action(
-            "add", path=file["path"], size=file["size"], partitionValues={}, modificationTime=now,
-            dataChange=True, stats=json.dumps({"numRecords": file["rows"]}),
+            "add",
+            path=file["path"],
+            size=file["size"],
+            partitionValues={},
+            modificationTime=now,
+            dataChange=True,
+            stats=json.dumps({"numRecords": file["rows"]}),
         )
         for file in files
-    ]  # fmt: skip
+    ]
     transaction.commit(spark._jvm.PythonUtils.toSeq(actions), _write_operation(spark._jvm, append))
 
 

@@ -39,7 +39,7 @@ STAGES = (
         "ingest",
         "Store the reviews of new or changed files.",
         reads=(),
-        writes=(t.REVIEWS, t.REJECTS, t.REPEATS, t.SOURCES, t.PRODUCTS),
+        writes=(t.REVIEWS, t.REJECTS, t.REPEATS, t.SOURCES, t.CATALOGUE, t.PRODUCTS),
     ),
     Stage(
         "dedup",
@@ -109,10 +109,9 @@ def run_stages(
     warehouse: Warehouse,
     settings: Settings,
     loads: Sequence[Load] = (),
-    progress: Progress | None = None,
 ) -> None:
     """Run and publish each stage whose inputs or settings have changed since it last ran."""
-    progress = progress or Progress()
+    progress = Progress()
     used = {stage.name: _settings_of(stage, settings) for stage in stages}
     shared: dict[str, Any] = {}
     for stage in stages:

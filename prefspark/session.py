@@ -126,16 +126,18 @@ def _start_local(settings: SparkSettings, input_bytes: int, is_busy: bool) -> No
     cores = settings.cores or max(1, min(_usable_cores(), memory // 1536))
     heap = min(2048 + input_bytes // MB, 1280 * max(cores, 2), max(memory * 2 // 5, 1024))
     compiler = _SPARING_COMPILER if is_busy else _QUICK_COMPILER
-    conf = SparkConf(loadDefaults=False).setAll([
-        *_DELTA_SETTINGS.items(),
-        *_LOCAL_SETTINGS.items(),
-        ("spark.master", f"local[{cores}]"),
-        ("spark.app.name", "prefspark"),
-        ("spark.driver.extraJavaOptions", f"{_JAVA_OPTIONS} {compiler}"),
-        ("spark.driver.memory", settings.memory or f"{heap}m"),
-        ("spark.driver.extraClassPath", os.pathsep.join(map(str, delta_jars(settings)))),
-        *settings.conf.items(),
-    ])  # fmt: skip
+    conf = SparkConf(loadDefaults=False).setAll(
+        [
+            *_DELTA_SETTINGS.items(),
+            *_LOCAL_SETTINGS.items(),
+            ("spark.master", f"local[{cores}]"),
+            ("spark.app.name", "prefspark"),
+            ("spark.driver.extraJavaOptions", f"{_JAVA_OPTIONS} {compiler}"),
+            ("spark.driver.memory", settings.memory or f"{heap}m"),
+            ("spark.driver.extraClassPath", os.pathsep.join(map(str, delta_jars(settings)))),
+            *((key, str(value)) for key, value in settings.conf.items()),
+        ]
+    )
     os.environ.pop("SPARK_HOME", None)  # another Spark on this machine would not match the jars
     os.environ |= {"PYSPARK_PYTHON": sys.executable, "SPARK_LOCAL_IP": "127.0.0.1"}
     logs = log_file().parent

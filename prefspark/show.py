@@ -79,7 +79,7 @@ def write_rows(columns: Sequence[str], rows: Iterable[Row], form: Format, out: T
         writer.writerow(map(_csv_cell, columns))
         writer.writerows([_csv_cell(row[name]) for name in columns] for row in rows)
     else:
-        grid = Grid(*map(_grid_cell, columns), box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+        grid = Grid(*columns, box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
         for row in rows:
             grid.add_row(*(_grid_cell(row[name]) for name in columns))
         Console(file=out, width=sys.maxsize).print(grid)
@@ -95,6 +95,8 @@ def _csv_cell(value: Any) -> Any:
 def _grid_cell(value: Any) -> Text:
     if isinstance(value, float):
         value = round(value, 3)
+    elif isinstance(value, dict):
+        value = ", ".join(f"{key}={entry}" for key, entry in value.items())
     elif isinstance(value, list):
         value = ", ".join(map(str, value))
     text = "" if value is None else " ".join(printable(str(value)).split())

@@ -42,7 +42,7 @@ class Step:
     def write(
         self, tables: Mapping[Table, "DataFrame"], append: Container[Table] = ()
     ) -> list[int]:
-        """Write tables side by side, since much of a write is waiting. Return their rows written."""
+        """Write tables side by side, as much of a write is waiting. Return the rows written."""
         self.doing(f"writing {', '.join(table.name for table in tables)}")
 
         def write(table: Table) -> None:

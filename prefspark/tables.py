@@ -19,7 +19,6 @@ _TYPES = {
     "array<string>": pa.list_(pa.string()),
     "map<string,string>": pa.map_(pa.string(), pa.string()),
     "map<string,bigint>": pa.map_(pa.string(), pa.int64()),
-    "map<string,double>": pa.map_(pa.string(), pa.float64()),
 }
 
 
@@ -64,10 +63,16 @@ SOURCES = Table(
     "source, source_version",
     internal=("modified", "settings"),
 )
+CATALOGUE = Table(
+    "catalogue",
+    """product_id string, title string, brand string, line string, launch_date date,
+    attributes map<string,string>, source string, source_version int""",
+)
 PRODUCTS = Table(
     "products",
     """parent_id string, category string, title string, brand string, line string,
-    launch_date date, first_review date, last_review date, reviews bigint, rating double""",
+    launch_date date, first_review date, last_review date, reviews bigint, rating double,
+    attributes map<string,string>""",
     "category, reviews DESC, parent_id",
 )
 DUPLICATES = Table(

@@ -150,16 +150,18 @@ class Warehouse:
     @property
     def _is_local(self) -> bool:
         """Whether tasks run on this machine, and the tables are on its disk."""
-        return bool(self.folder) and self.spark.sparkContext.master.startswith("local")
+        return bool(self.folder) and bool(
+            re.match(r"local(\[|$)", self.spark.sparkContext.master or "")
+        )
 
     def _path(self, table: Table) -> str:
         return f"{self.root}/{table.name}"
 
     def _read(self, table: Table, version: int | None) -> "DataFrame":
         reader = self.spark.read.format("delta")
-        return reader.load(
-            self._path(table), **({} if version is None else {"versionAsOf": version})
-        )
+        if version is not None:
+            reader = reader.option("versionAsOf", version)
+        return reader.load(self._path(table))
 
     def _load(self, table: Table, version: int | None) -> pa.Table:
         if not self.folder:

@@ -1,7 +1,7 @@
 """What speed is measured against. Each runs as a cold process, with the product's Spark settings.
 
 python -m scripts.baselines copy DUMP.tsv OUT      the copy floor
-python -m scripts.baselines recipe DUMP.tsv OUT    VADER and datasketch; its time goes to OUT/seconds
+python -m scripts.baselines recipe DUMP.tsv OUT    VADER and datasketch, timed in OUT/seconds
 """
 
 import re

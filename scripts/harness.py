@@ -14,7 +14,7 @@ import psutil
 
 from prefspark.commands import open_warehouse
 from prefspark.config import Settings
-from prefspark.tables import Table
+from prefspark.tables import RUNS, TABLES, Table
 
 _POLL_SECONDS = 0.5
 
@@ -56,3 +56,22 @@ def load(warehouse: Path, table: Table, columns: list[str] | None = None) -> pd.
     """Return the published version of a table."""
     opened = open_warehouse(str(warehouse), Settings())
     return opened.delta_table(table, opened.version(table)).to_pandas(columns=columns)
+
+
+def differing_tables(first: Path, second: Path) -> list[str]:
+    """Name the tables, `runs` aside, that differ by more than 1e-9 between two warehouses."""
+
+    def ordered(warehouse: Path, table: Table) -> pd.DataFrame:
+        rows = load(warehouse, table)
+        exact = [name for name, kind in table.types.items() if kind != "double"]
+        return rows.sort_values(exact, key=lambda column: column.map(repr), ignore_index=True)
+
+    differing = []
+    for table in TABLES.values():
+        if table is not RUNS:
+            try:
+                pair = ordered(first, table), ordered(second, table)
+                pd.testing.assert_frame_equal(*pair, rtol=0, atol=1e-9)
+            except AssertionError:
+                differing.append(table.name)
+    return differing

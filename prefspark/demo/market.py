@@ -76,7 +76,7 @@ def generate_market(reviews: int = 6000, products: int = 16, seed: int = 0) -> M
             market.reviews.append(original | ids | {"review_date": later, "body": body})
             market.copies[ids["review_id"]] = original["review_id"]
             continue
-        review = ids | _review(market.products, rng)
+        review = _review(market.products, rng) | ids
         market.reviews.append(review)
         if len(review["body"].split()) >= 25 and review["review_date"].month < 12:
             originals.append(review)

@@ -4,11 +4,12 @@ import random
 
 _OPENINGS = (
     "I bought|We ordered|I picked up|We got|I chose|My partner ordered|I went for",
-    "this kettle",
+    "this kettle|this model|it",
     "for the office|for my mother|for our flat|for the caravan|for my studio|for our shop|for us",
-    "in January|in April|in June|in October|last week|on Monday|on Saturday|after we moved",
-    "and we use it|and I switch it on|and it gets used|and we fill it|and someone runs it",
-    "every morning|twice a day|most evenings|at weekends|before work|several times a day",
+    "# days ago|# weeks ago|on March #|on June #|on October #",
+    "and it has made|and it has done|which now makes",
+    "# cups|# pots|# mugs|# flasks",
+    "for # people|in # sittings|over # visits",
 )
 _LEADS = "||Honestly, |For me |I think |So far |In our kitchen |I have to say "
 _DEGREES = "|really |very |quite |rather "
@@ -34,7 +35,8 @@ _STOCK = ("Terrible|Not good|Disappointed|Do not buy", "Great kettle|Love it|Ver
 
 def opening(rng: random.Random) -> str:
     """Return a sentence without an opinion."""
-    return " ".join(_one_of(part, rng) for part in _OPENINGS) + "."
+    parts = (_one_of(part, rng).replace("#", str(rng.randint(2, 30))) for part in _OPENINGS)
+    return " ".join(parts) + "."
 
 
 def opinion(feature: str, is_praise: bool, rng: random.Random) -> str:

@@ -70,7 +70,7 @@ def query_removed(step: Step) -> Removed:
     """Return the counts of rejects, repeats and duplicates, and a few of the copied texts."""
     reasons = step.read(t.REJECTS).groupBy("reason").count().orderBy(F.desc("count"), "reason")
     duplicates = step.read(t.DUPLICATES)
-    kinds = {kind: count for kind, count in duplicates.groupBy("kind").count().collect()}
+    kinds = {row["kind"]: row["count"] for row in duplicates.groupBy("kind").count().collect()}
     copied = duplicates.groupBy("duplicate_of").agg(
         F.count("*").alias("copies"), F.min("similarity").alias("similarity")
     )

@@ -82,7 +82,11 @@ def _read(text: str, order: str) -> datetime.date | None:
     if re.fullmatch(r"\d{5}([.,]\d+)?", text):
         return _SPREADSHEET_EPOCH + datetime.timedelta(int(text[:5]))
     if named := _NAMED.search(text):
-        words = re.sub(r"[-/.,]|\b[A-Z]{2}[CT]\b(?<!OCT)(?<!DEC)", " ", named[0])
+        words = re.sub(
+            r"[-/.,]|(?<=\d)(?=[A-Z]{3})|(?<=[A-Za-z]{3})(?=\d)|\b[A-Z]{2}[CT]\b(?<!OCT)(?<!DEC)",
+            " ",
+            named[0],
+        )
         return parser.parse(words, dayfirst=not words[:4].isdigit(), ignoretz=True).date()
     if numbers := _NUMBERS.search(text):
         parts = dict(zip("ymd" if len(numbers[1]) == 4 else order, numbers.groups(), strict=True))

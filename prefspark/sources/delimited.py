@@ -2,7 +2,6 @@
 
 import contextlib
 import csv
-import functools
 import io
 import itertools
 import re
@@ -16,7 +15,7 @@ import pyarrow.csv
 from prefspark.config import InputSettings
 from prefspark.sources import limits
 from prefspark.sources.files import Source, open_bytes
-from prefspark.sources.limits import Unreadable
+from prefspark.sources.quoting import judge_quoting, whole_records
 from prefspark.sources.raw import (
     HEADER_ROWS,
     Broken,
@@ -28,9 +27,10 @@ from prefspark.sources.raw import (
     unique_names,
 )
 
-_DELIMITERS = {"\t": "tab", ",": "comma", ";": "semicolon", "|": "bar"}
+_DELIMITERS = {"\t": "tab", ";": "semicolon", "|": "bar", ",": "comma"}
 _HEAD_BYTES = 1 << 17
-_INSIDE = {"doubled": rb'(?:[^"]++|"")*+', "backslash": rb'(?:[^"\\]++|\\.|"")*+'}
+
+csv.field_size_limit(2 * limits.RECORD_BYTES)
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,9 @@ class Delimited:
     delimiter: str
     quoting: str
     names: list[str]
+    needed: int  # a row with fewer cells lacks one that is used
     lines_before_rows: int
+    is_padded: bool  # with a space after each delimiter
     ends_lines_with_cr: bool
     encoding: str
 
@@ -55,8 +57,9 @@ class Delimited:
 
     def batches(self, source: Source, span: Span = None) -> Iterator[RawBatch]:
         with contextlib.closing(self.chunks(source, span)) as chunks:
-            records = chunks if self.quoting == "none" else _whole_records(chunks, self)
-            yield from map(self._parse, filter(None, records))
+            is_quoted = self.quoting != "none"
+            records = whole_records(chunks, self.delimiter, self.quoting) if is_quoted else chunks
+            yield from map(self._parse, records)
 
     def chunks(self, source: Source, span: Span = None) -> Generator[bytes, None, None]:
         """Yield the lines below the header, each ended by a line feed alone."""
@@ -67,8 +70,14 @@ class Delimited:
                     chunk = chunk.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n")
                     chunk = chunk.replace(b"\r", b" ")
                 if skip:
-                    chunk, skip = (chunk + b"\n" * skip).split(b"\n", skip)[-1], 0
-                yield chunk if chunk.endswith(b"\n") else chunk + b"\n"
+                    *above, chunk = chunk.split(b"\n", skip)
+                    skip -= len(above)
+                if self.is_padded:
+                    chunk = re.sub(
+                        rb'(?<=%b) "(?!"[^"])' % re.escape(self.delimiter).encode(), b'"', chunk
+                    )
+                if chunk and not skip:
+                    yield chunk if chunk.endswith(b"\n") else chunk + b"\n"
 
     def _parse(self, chunk: bytes) -> RawBatch:
         misfits: list[str] = []
@@ -76,19 +85,20 @@ class Delimited:
         broken, mended = [], []
         for text in misfits:
             cells = self._split(text)
-            if any(cell.strip() for cell in cells[len(self.names) :]) or self._is_cut(cells):
+            is_cut = len(cells) < self.needed and any(map(str.strip, cells))
+            if is_cut or any(map(str.strip, cells[len(self.names) :])):
                 broken.append(Broken(text, "wrong number of columns"))
-            else:  # only empty cells were added to the row's end, or left off it
+            else:  # empty cells were added to the row's end, or unused ones left off it
                 mended.append(dict(zip(self.names, cells, strict=False)))
         return from_table(
             pa.concat_tables([table, pa.Table.from_pylist(mended, table.schema)]), broken
         )
 
-    def _is_cut(self, cells: list[str]) -> bool:
-        return len(cells) < len(self.names) and any(map(str.strip, cells))
-
     def _split(self, text: str) -> list[str]:
-        return _cells(text, self.delimiter, self.quoting)
+        if self.quoting == "none":
+            return text.split(self.delimiter)
+        escape = "\\" if self.quoting == "backslash" else None
+        return next(csv.reader([text], delimiter=self.delimiter, escapechar=escape), [])
 
     def _table(self, chunk: bytes, misfits: list[str]) -> pa.Table:
         def set_aside(row: pyarrow.csv.InvalidRow) -> str:
@@ -117,29 +127,31 @@ def sniff_delimited(source: Source, settings: InputSettings, score: HeaderScore)
     """Take the delimiter and the line that give the best header, then the quoting that fits."""
     with open_bytes(source, settings.encoding) as stream:
         head = io.TextIOWrapper(stream, "utf-8-sig", newline="").read(_HEAD_BYTES)
-    ends_with_cr = (
-        "\r" in head and "\n" not in head.partition("\r")[0] + head.partition("\r")[2][:2]
-    )
-    lines = re.split("\r\n?|\n" if ends_with_cr else "\n", head)[:HEADER_ROWS]
-    readings = [
-        (number, delimiter, _cells(line.replace("\r", ""), delimiter, "doubled"))
-        for number, line in enumerate(lines)
-        for delimiter in ([settings.delimiter] if settings.delimiter else _DELIMITERS)
-    ]
-    number, delimiter, cells = max(
-        readings, key=lambda r: (score(r[2]), any(r[2]), -r[0], len(r[2]), r[1] == ",")
-    )
+    ends_with_cr = bool(re.match(r"[^\r\n]*\r(?!\r*\n)", head)) and "\r\n" not in head
+    text = head.replace("\r", "\n" if ends_with_cr else "")
+    lines = [f"{line}\n" for line in text.split("\n", 2 * HEADER_ROWS)[: 2 * HEADER_ROWS]]
+    delimiters = [settings.delimiter] if settings.delimiter else list(_DELIMITERS)
+    headers = []
+    for number, delimiter in itertools.product(range(min(HEADER_ROWS, len(lines))), delimiters):
+        if delimiter in lines[number] or delimiter == delimiters[-1]:
+            reader = csv.reader(lines[number:], delimiter=delimiter, skipinitialspace=True)
+            cells = next(reader)
+            merit = score(cells), any(cells), -number, len(cells)
+            headers.append((merit, delimiter, cells, number, reader.line_num))
+    merit, delimiter, cells, number, height = max(headers, key=lambda header: header[0])
     names = unique_names(cells)
-    dialect = Delimited(delimiter, "doubled", names, number + 1, ends_with_cr, settings.encoding)
-    return replace(dialect, quoting=settings.quoting or _quoting(source, dialect))
-
-
-def _cells(line: str, delimiter: str, quoting: str) -> list[str]:
-    if quoting == "none":
-        return line.split(delimiter)
-    csv.field_size_limit(limits.RECORD_BYTES * 2)
-    escape = "\\" if quoting == "backslash" else None
-    return next(csv.reader([line], delimiter=delimiter, escapechar=escape), [])
+    dialect = Delimited(
+        delimiter=delimiter,
+        quoting="doubled",
+        names=names,
+        needed=next(count for count in range(len(names) + 1) if score(cells[:count]) >= merit[0]),
+        lines_before_rows=number + height,
+        is_padded=lines[number].count(f"{delimiter} ") == len(cells) - 1 > 0,
+        ends_lines_with_cr=ends_with_cr,
+        encoding=settings.encoding,
+    )
+    quoting = settings.quoting or judge_quoting(_first_quotes(source, dialect), delimiter)
+    return replace(dialect, quoting=quoting)
 
 
 def _with_line_feeds(stream: IO[bytes], ends_lines_with_cr: bool) -> IO[bytes]:
@@ -151,69 +163,8 @@ def _with_line_feeds(stream: IO[bytes], ends_lines_with_cr: bool) -> IO[bytes]:
     return io.BufferedReader(translated)
 
 
-def _quoting(source: Source, dialect: Delimited) -> str:
-    """Judge by the first stretch of the file that has quotes.
-
-    A writer that quotes leaves no stray quote: each opens a field, closes one, or is escaped.
-    Amazon's own TSV never quotes, so there they all are stray.
-    """
+def _first_quotes(source: Source, dialect: Delimited) -> bytes:
+    """Return the first lines that hold quotes. Only for tabs is it worth searching the file."""
     with contextlib.closing(dialect.chunks(source)) as chunks:
         searched = chunks if dialect.delimiter == "\t" else itertools.islice(chunks, 1)
-        sample = next((chunk for chunk in searched if b'"' in chunk), b"")
-    strays, fields = {}, {}
-    for quoting in _INSIDE:
-        grammar = _grammar(dialect.delimiter, quoting)
-        rest, fields[quoting] = grammar.field.subn(b"", sample)
-        strays[quoting] = rest.count(b'"')
-    best = "backslash" if 2 * strays["backslash"] < strays["doubled"] else "doubled"
-    return "none" if dialect.delimiter == "\t" and strays[best] >= fields[best] else best
-
-
-@dataclass(frozen=True)
-class _Grammar:
-    field: re.Pattern[bytes]  # a well-formed quoted field
-    run: re.Pattern[bytes]  # everything up to a quote that opens an ill-formed one
-    unclosed: re.Pattern[bytes]
-    loose: re.Pattern[bytes]  # an ill-formed field, up to the likeliest end on its line
-
-
-@functools.cache
-def _grammar(delimiter: str, quoting: str) -> _Grammar:
-    edge, inside = re.escape(delimiter).encode() + rb"\n", _INSIDE[quoting]
-    field = rb'"(?<![^%b]")%b"(?=[%b])' % (edge, inside, edge)
-    patterns = (
-        field,
-        rb'(?:[^"]++|%b|"(?<=[^%b]"))*+' % (field, edge),
-        rb'"%b\Z' % inside,
-        rb'"([^\n]*?)"(?=[%b])|([^%b]*)' % (edge, edge),
-    )
-    return _Grammar(*(re.compile(pattern, re.DOTALL) for pattern in patterns))
-
-
-def _whole_records(chunks: Iterator[bytes], dialect: Delimited) -> Iterator[bytes]:
-    """Regroup lines so that no quoted field is cut, and keep a stray quote on its own line.
-
-    Left alone, a quote that is never closed would swallow the rows below it.
-    """
-    grammar = _grammar(dialect.delimiter, dialect.quoting)
-    for chunk in chunks:
-        parts, at = [], 0
-        while (stop := _end(grammar.run, chunk, at)) < len(chunk):
-            is_open = grammar.unclosed.match(chunk, stop)
-            if is_open and len(chunk) - stop < limits.RECORD_BYTES and (more := next(chunks, b"")):
-                parts.append(chunk[at:stop])
-                chunk, at = chunk[stop:] + more, 0
-                continue
-            if is_open and chunk.count(b"\n", stop) == 1:
-                raise Unreadable("ends inside a quoted field, so it is probably cut short.")
-            loose = grammar.loose.match(chunk, stop)
-            assert loose  # its second branch matches anything
-            text = loose[loose.lastindex or 0]
-            parts += [chunk[at:stop], b'"', text.replace(b'""', b'"').replace(b'"', b'""'), b'"']
-            at = loose.end()
-        yield b"".join([*parts, chunk[at:]])
-
-
-def _end(pattern: re.Pattern[bytes], text: bytes, at: int) -> int:
-    match = pattern.match(text, at)
-    return match.end() if match else at
+        return next((chunk for chunk in searched if b'"' in chunk), b"")

@@ -19,7 +19,7 @@ from prefspark.errors import UserError
 from prefspark.sources import limits
 from prefspark.sources.limits import Unreadable
 
-_PACKED = {".gz": gzip.open, ".bz2": bz2.open}
+_PACKED: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open}
 _DATA = (".tsv", ".csv", ".txt", ".tab", ".json", ".jsonl", ".ndjson", ".parquet", ".xlsx", ".xls")
 _PAPERWORK = re.compile(r"(readme|licen[cs]e|notice|changelog)\b|~\$", re.IGNORECASE)
 
@@ -99,8 +99,11 @@ def _is_clutter(folder: str) -> bool:
 def _members(archive: Source) -> list[Source]:
     with naming(archive), zipfile.ZipFile(archive.path) as opened:
         paths = {name: PurePath(name) for name in opened.namelist()}
-        names = [name for name, path in paths.items()
-                 if _is_data(path) and not any(map(_is_clutter, path.parent.parts))]  # fmt: skip
+        names = [
+            name
+            for name, path in paths.items()
+            if _is_data(path) and not any(map(_is_clutter, path.parent.parts))
+        ]
         if any(paths[name].suffix.lower() == ".zip" for name in names):
             raise Unreadable("holds another zip file. Unpack the outer one first.")
         check_expansion(sum(opened.getinfo(name).file_size for name in names), archive)
@@ -116,6 +119,8 @@ def naming(source: Source) -> Iterator[None]:
         yield
     except Unreadable as error:
         raise UserError(f"{source.name}: {error}") from None
+    except RecursionError:
+        raise UserError(f"{source.name}: is nested more deeply than the limit.") from None
     except UnicodeError:
         raise UserError(
             f"{source.name}: its bytes are not text in the expected encoding. Name the right one, "

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from typing import IO, Any, Literal
 
 import ijson
+import numpy as np
 from pydantic_core import from_json
 
 from prefspark.sources import limits
@@ -26,6 +27,7 @@ from prefspark.sources.raw import (
 Row = dict[str, Any]
 _NAME_DEPTH = 3  # nested objects give dotted names, this far down
 _SNIFFED_VALUES = 200
+_NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
 
 
 @dataclass(frozen=True)
@@ -83,7 +85,7 @@ def sniff_json(source: Source, head: bytes, encoding: str, score: HeaderScore) -
         layout = Json("lines" if is_next_value or is_literal else "object", encoding)
     values = next(layout.values(source), [])[:_SNIFFED_VALUES]
     rows = [value for value in values if isinstance(value, dict)]
-    scores = {(): score(_names(rows))}
+    scores: dict[tuple[str, ...], int] = {(): score(_names(rows))}
     for row in rows:
         for path, listed in _lists(row):
             inner = [item for item in listed[:_SNIFFED_VALUES] if isinstance(item, dict)]
@@ -106,8 +108,8 @@ def _parse_line(line: bytes) -> Any:
 
 
 def _whole_object(stream: IO[bytes]) -> Any:
-    content = b""
-    while chunk := stream.read(limits.RECORD_BYTES):
+    content = bytearray()
+    while chunk := stream.read(limits.MB):
         content += chunk
         if len(content) > limits.DOCUMENT_BYTES:
             size = limits.DOCUMENT_BYTES // limits.MB
@@ -126,8 +128,8 @@ def _array_items(stream: IO[bytes]) -> Iterator[list[Any]]:
     decoder, pending = codecs.getincrementaldecoder("utf-8-sig")(), 0
     try:
         while chunk := stream.read(limits.CHUNK_BYTES):
-            if b"[" * limits.JSON_DEPTH in chunk:
-                raise Unreadable(f"is nested over {limits.JSON_DEPTH} deep, which is the limit.")
+            if _rise_in_depth(chunk) > limits.JSON_ARRAY_DEPTH:
+                raise RecursionError
             parser.send(decoder.decode(chunk).encode())
             pending = 0 if items else pending + len(chunk)
             if pending > limits.RECORD_BYTES:
@@ -140,6 +142,13 @@ def _array_items(stream: IO[bytes]) -> Iterator[list[Any]]:
     except ijson.JSONError as error:
         cause = str(error).splitlines()[0]
         raise Unreadable(f"is not valid JSON, or is cut short ({cause}).") from None
+
+
+def _rise_in_depth(chunk: bytes) -> int:
+    """Return how much deeper brackets get within a chunk, those inside strings included."""
+    brackets = np.frombuffer(chunk.translate(None, _NOT_BRACKETS), np.uint8)
+    depth = np.cumsum(np.where((brackets == ord("[")) | (brackets == ord("{")), 1, -1))
+    return int((depth - np.minimum.accumulate(depth)).max(initial=0))
 
 
 def _lists(row: Row, above: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], list[Any]]]:

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 from prefspark.config import InputSettings
 
-TEXT_SCORE = 100  # a header with the review's text outscores any header without
+TEXT_SCORE = 100  # a header with the one needed column outscores any header without
+CATALOGUE_LAYOUT = "catalogue"
 
 
 class Layout(NamedTuple):
@@ -19,6 +20,7 @@ class Layout(NamedTuple):
     columns: dict[str, str]
 
 
+@functools.lru_cache(4096)
 def plain(name: str) -> str:
     """Return a column name without case, spaces or punctuation."""
     return re.sub(r"[\W_]+", "", name.casefold())
@@ -38,16 +40,27 @@ def match_layout(names: Sequence[str], settings: InputSettings) -> Layout:
     return Layout(label, {field: name for field, name in columns.items() if name})
 
 
-def header_score(names: Sequence[str], settings: InputSettings) -> int:
-    """Return how much a row looks like the header of a review file."""
-    columns = match_layout(names, settings).columns
-    return len(columns) + TEXT_SCORE * ("body" in columns)
+def match_catalogue(names: Sequence[str]) -> Layout:
+    """Map the fields of a catalogue by their usual names."""
+    present, columns = {plain(name): name for name in reversed(names)}, {}
+    for field, usual in _shipped()["catalogue"].items():
+        if found := [present[name] for name in map(plain, usual.split()) if name in present]:
+            columns[field] = found[0]
+    return Layout(CATALOGUE_LAYOUT, columns)
+
+
+def header_score(layout: Layout) -> int:
+    """Return how much the row that gave this layout looks like a header."""
+    needed = "product_id" if layout.name == CATALOGUE_LAYOUT else "body"
+    return len(layout.columns) + TEXT_SCORE * (needed in layout.columns)
 
 
 def _known_layout(
     present: Mapping[str, str], settings: InputSettings
 ) -> tuple[str, Mapping[Any, str]]:
-    own = {name: {"when": c.values(), "columns": c} for name, c in settings.layouts.items()}
+    own: dict[str, Any] = {
+        name: {"when": c.values(), "columns": c} for name, c in settings.layouts.items()
+    }
     for name, layout in (*own.items(), *_shipped()["layouts"].items()):
         if all(plain(column) in present for column in layout["when"] if column):
             return name, layout.get("columns", {})

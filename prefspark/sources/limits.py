@@ -7,7 +7,7 @@ RECORD_BYTES = 32 * MB  # a longer line or record refuses the file
 DOCUMENT_BYTES = 256 * MB  # what must be read whole: a JSON object, a workbook inside an archive
 EXPANSION = 200  # of an archive, once it has grown beyond FREE_EXPANSION_BYTES
 FREE_EXPANSION_BYTES = 128 * MB
-JSON_DEPTH = 200
+JSON_ARRAY_DEPTH = 2000  # the parser of JSON lines and objects stops at 200 by itself
 COLUMNS = 2000
 WORKBOOK_BYTES = 1024 * MB  # unpacked
 

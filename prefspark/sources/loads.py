@@ -1,14 +1,17 @@
 """Which of the files that a user names have to be read, given what the warehouse holds."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import pyarrow as pa
+
 from prefspark.config import InputSettings
 from prefspark.errors import UserError
+from prefspark.sources.catalogue import plan_catalogue
 from prefspark.sources.files import Source, naming
-from prefspark.sources.layouts import plain
+from prefspark.sources.layouts import CATALOGUE_LAYOUT, plain
 from prefspark.sources.plan import ReadPlan, plan_source, require_reviews
 
 
@@ -25,48 +28,90 @@ class Load:
     def identity(self) -> tuple[str, int]:
         return self.plan.source.name, self.version
 
+    def label(self, rows: pa.Table) -> pa.Table:
+        """Add the columns that say which load rows came from."""
+        for name, value in zip(("source", "source_version"), self.identity, strict=True):
+            rows = rows.append_column(name, pa.repeat(value, len(rows)))
+        return rows
+
+    def account(
+        self, stored: int = 0, repeated: int = 0, rejected: int = 0, **more: Any
+    ) -> dict[str, Any]:
+        """Return this load's row of `sources`."""
+        return {
+            "source": self.plan.source.name,
+            "source_version": self.version,
+            "layout": self.plan.layout.name,
+            "read": stored + repeated + rejected,
+            "stored": stored,
+            "repeated": repeated,
+            "rejected": rejected,
+            "undated": 0,
+            "categories": [],
+            "bytes": self.size,
+            "modified": self.modified,
+            "settings": _recorded(self.plan.settings),
+            **more,
+        }
+
 
 def plan_loads(
     sources: Sequence[Source],
     settings: InputSettings,
     known: Sequence[dict[str, Any]] = (),
-    notify: Callable[[str], None] = lambda message: None,
+    catalogues: Sequence[Source] = (),
 ) -> list[Load]:
     """Plan the sources that are new, changed, or were last read with other settings.
 
     `known` holds the rows of the `sources` table. A load that has the identity of one of them
-    replaces it.
+    replaces it. A list of products that is found among the reviews is read as a catalogue.
     """
     latest = {row["source"]: row for row in sorted(known, key=lambda row: row["source_version"])}
-    loads, skipped = {}, []
-    for source in sources:
+    named, loads = {source.name for source in catalogues}, {}
+    for source in {source.name: source for source in (*sources, *catalogues)}.values():
         with naming(source):
             stamp = source.stamp()
         row = latest.get(source.name, {"source_version": 0})
         is_same_file = stamp == (row.get("bytes"), row.get("modified"))
-        if is_same_file and row["settings"] == settings.model_dump_json(exclude_defaults=True):
+        if is_same_file and row["settings"] == _recorded(settings):
             continue
-        plan = plan_source(source, settings)
-        if not source.is_named and not plan.holds_reviews and _lists_products(plan):
-            skipped.append(plan)
-            continue
-        require_reviews(plan)
-        load = Load(plan, row["source_version"] + (not is_same_file), *stamp)
+        plan = (
+            plan_catalogue(source, settings)
+            if source.name in named
+            else plan_reviews(source, settings)
+        )
+        load = Load(
+            plan, 1 if plan.is_catalogue else row["source_version"] + (not is_same_file), *stamp
+        )
         loads[load.identity] = load
-    if len(skipped) == len(sources) > 0:
-        require_reviews(skipped[0])
-    for plan in skipped:
-        notify(f"{plan.source.name}: skipped, as it lists products and holds no reviews")
-    _check_columns_are_used(list(loads.values()), settings)
-    if loads.keys() & {(row["source"], row["source_version"]) for row in known}:
-        overlapping = [row for row in known if row["repeated"]]
+    reviews = [load for load in loads.values() if not load.plan.is_catalogue]
+    _check_columns_are_used(reviews, settings)
+    if loads and not reviews and not known:
+        raise UserError("The inputs list products, but no column holds reviews. Add a review file.")
+    if any(
+        load.version == latest.get(load.identity[0], {}).get("source_version") for load in reviews
+    ):
+        overlapping = [
+            row for row in known if row["repeated"] and row["layout"] != CATALOGUE_LAYOUT
+        ]
         loads = {load.identity: load for load in _read_again(overlapping, loads)} | loads
     return [loads[identity] for identity in sorted(loads)]
 
 
-def _lists_products(plan: ReadPlan) -> bool:
+def plan_reviews(source: Source, settings: InputSettings) -> ReadPlan:
+    """Plan a file of reviews, or a list of products that lies beside them in a folder."""
+    plan = plan_source(source, settings)
     fields = plan.layout.columns.keys()
-    return bool(fields & {"product_id", "parent_id"}) and not fields & {"customer_id", "review_id"}
+    names_products = fields & {"product_id", "parent_id"}
+    is_list = names_products and not fields & {"customer_id", "review_id"}
+    if is_list and not source.is_named and not plan.holds_reviews:
+        return plan_catalogue(source, settings)
+    require_reviews(plan)
+    return plan
+
+
+def _recorded(settings: InputSettings) -> str:
+    return settings.model_dump_json(exclude_defaults=True)
 
 
 def _check_columns_are_used(loads: list[Load], settings: InputSettings) -> None:

@@ -11,7 +11,15 @@ from prefspark.sources.dates import ORDERS, parse_dates
 from prefspark.sources.delimited import sniff_delimited
 from prefspark.sources.files import Source, naming, open_bytes
 from prefspark.sources.jsons import sniff_json
-from prefspark.sources.layouts import TEXT_SCORE, Layout, header_score, match_layout, plain
+from prefspark.sources.layouts import (
+    CATALOGUE_LAYOUT,
+    TEXT_SCORE,
+    Layout,
+    header_score,
+    match_catalogue,
+    match_layout,
+    plain,
+)
 from prefspark.sources.limits import Unreadable
 from prefspark.sources.raw import Format, HeaderScore, RawBatch, Span
 from prefspark.sources.tabular import Columnar, sniff_workbook
@@ -34,6 +42,14 @@ class ReadPlan:
     @property
     def holds_reviews(self) -> bool:
         return "body" in self.layout.columns or not self.names
+
+    @property
+    def is_catalogue(self) -> bool:
+        return self.layout.name == CATALOGUE_LAYOUT
+
+    @property
+    def listed_names(self) -> str:
+        return ", ".join(repr(name[:40]) for name in self.names[:25])
 
     def spans(self, size: int) -> list[Span]:
         """Cut the file into parts of about this size, where it can be cut."""
@@ -66,40 +82,47 @@ def sniff_format(source: Source, settings: InputSettings, score: HeaderScore) ->
     return sniff_delimited(source, settings, score)
 
 
-def plan_source(source: Source, settings: InputSettings) -> ReadPlan:
+def plan_source(source: Source, settings: InputSettings, *, is_catalogue: bool = False) -> ReadPlan:
     """Work out how to read a source. This reads on only until the order of its dates shows."""
+
+    @functools.cache
+    def match(*names: str) -> Layout:
+        return match_catalogue(names) if is_catalogue else match_layout(names, settings)
+
     with naming(source):
-        found = sniff_format(source, settings, functools.partial(header_score, settings=settings))
+        found = sniff_format(source, settings, lambda names: header_score(match(*names)))
         batches = found.batches(source)
         first = next(batches, None)
         names = first.names if first else getattr(found, "names", [])
-        layout = match_layout(names, settings)
-        order = settings.date_order
-        if first and "body" in layout.columns and not order:
-            order = _date_order(itertools.chain([first], batches), layout)
-        return ReadPlan(source, found, names, layout, order, settings)
+        columns, order = match(*names).columns, settings.date_order
+        dates = columns.get("launch_date") or ("body" in columns and columns.get("review_date"))
+        shown = (
+            _date_order(itertools.chain([first], batches), dates)
+            if first and dates and not order
+            else None
+        )
+        return ReadPlan(source, found, names, match(*names), order or shown, settings)
 
 
 def require_reviews(plan: ReadPlan) -> None:
     """Refuse a file in which no column is the review's text, or that lacks a derived column."""
-    listed = ", ".join(repr(name[:40]) for name in plan.names[:25])
     with naming(plan.source):
         if not plan.holds_reviews:
             raise Unreadable(
-                f"no column holds the review's text (its columns: {listed}). "
-                "Name it with --set input.columns.body=COLUMN."
+                f"no column holds the review's text (its columns: {plan.listed_names}). "
+                "Name it with --set input.columns.body=COLUMN. A catalogue goes after --products."
             )
         for field, rule in plan.settings.derive.items():
             if plan.names and plain(rule.column) not in map(plain, plan.names):
                 raise Unreadable(
                     f"has no column {rule.column!r}, which input.derive.{field} names "
-                    f"(its columns: {listed})."
+                    f"(its columns: {plan.listed_names})."
                 )
 
 
-def _date_order(batches: Iterator[RawBatch], layout: Layout) -> str | None:
-    name, example = layout.columns.get("review_date"), None
-    for batch in batches if name else ():
+def _date_order(batches: Iterator[RawBatch], name: str) -> str | None:
+    example = None
+    for batch in batches:
         if name not in batch.names:
             continue
         column = batch.column(name)

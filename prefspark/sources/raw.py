@@ -3,7 +3,7 @@
 import codecs
 import datetime
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import IO, Any, NamedTuple, Protocol
 
@@ -87,8 +87,10 @@ def unique_names(cells: Sequence[Any]) -> list[str]:
     if len(cells) > limits.COLUMNS:
         raise Unreadable(f"has over {limits.COLUMNS:,} columns, which is the limit.")
     names = [(as_text(cell) or "").strip().lstrip("\ufeff") for cell in cells]
-    return [name if name and name not in names[:at] else f"{name} #{at + 1}".strip()
-            for at, name in enumerate(names)]  # fmt: skip
+    return [
+        name if name and name not in names[:at] else f"{name} #{at + 1}".strip()
+        for at, name in enumerate(names)
+    ]
 
 
 def read_line(stream: IO[bytes]) -> bytes:
@@ -119,3 +121,9 @@ def _require_utf8(chunk: bytes) -> None:
         pa.Array.from_buffers(pa.large_string(), 1, parts).validate(full=True)
     except pa.ArrowInvalid:
         raise UnicodeError from None
+
+
+def rejects_table(rejects: Iterable[Broken]) -> pa.Table:
+    """Return rejected rows as the columns `raw` and `reason`."""
+    rows = [{"raw": raw[: 2 * limits.REVIEW_BYTES], "reason": reason} for raw, reason in rejects]
+    return pa.Table.from_pylist(rows, pa.schema({"raw": pa.string(), "reason": pa.string()}))

@@ -35,7 +35,7 @@ class Tally:
 
     usable: int = 0
     undated: int = 0
-    off_scale: int = 0
+    stars: Counter[float] = field(default_factory=Counter)  # rounded up, 0 to 6
     reasons: Counter[str] = field(default_factory=Counter)
     date_orders: Counter[str] = field(default_factory=Counter)
     categories: Counter[str] = field(default_factory=Counter)
@@ -66,9 +66,12 @@ def read_rows(plan: ReadPlan, span: Span = None) -> Iterator[Rows]:
 
 def faults(plan: ReadPlan, tally: Tally) -> Iterator[str]:
     """Yield the reasons to refuse a file whole."""
-    if tally.off_scale > MIN_OFF_SCALE_SHARE * tally.read and tally.off_scale >= min(2, tally.read):
+    off_scale = tally.stars[6]
+    if tally.stars.keys() == {0, 1}:
+        yield f"its ratings are 0 or 1, which is no scale of stars. {_CURES[BAD_RATING]}"
+    elif off_scale > MIN_OFF_SCALE_SHARE * tally.read and off_scale >= min(2, tally.read):
         yield (
-            f"{tally.off_scale:,} of {tally.read:,} ratings lie above the scale of "
+            f"{off_scale:,} of {tally.read:,} ratings lie above the scale of "
             f"{plan.settings.rating_scale:g}. Name the top of the scale, for example with "
             "--set input.rating_scale=10."
         )
@@ -105,14 +108,13 @@ def _sort_rows(batch: RawBatch, plan: ReadPlan) -> Rows:
     rejected = pc.indices_nonzero(pc.and_not(reason.is_valid(), is_filler))
     reasons = reason.take(rejected).to_pylist()
     usable = reviews if is_usable.true_count == batch.rows else reviews.filter(is_usable)
-    categories = usable["category"].value_counts().to_pylist()
     tally = Tally(
         usable=len(usable),
         undated=usable["review_date"].null_count,
-        off_scale=pc.sum(pc.greater(rating, 5)).as_py() or 0,
+        stars=_counts(pc.min_element_wise(pc.ceil(rating.drop_null()), 6)),
         reasons=Counter([*reasons, *(row.reason for row in batch.broken)]),
         date_orders=date_orders,
-        categories=Counter({entry["values"]: entry["counts"] for entry in categories}),
+        categories=_counts(usable["category"]),
     )
 
     def rejects() -> Iterator[Broken]:
@@ -120,6 +122,10 @@ def _sort_rows(batch: RawBatch, plan: ReadPlan) -> Rows:
         yield from map(Broken, map(batch.describe, rejected.to_pylist()), reasons)
 
     return Rows(usable, rejects(), tally)
+
+
+def _counts(column: pa.ChunkedArray) -> Counter[Any]:
+    return Counter({row["values"]: row["counts"] for row in column.value_counts().to_pylist()})
 
 
 def _columns(batch: RawBatch, plan: ReadPlan) -> dict[str, str]:
@@ -156,8 +162,9 @@ def _reviews(
         return values.by_value(raw.get(field, absent), parse, kind)
 
     product_title = values.clean_text(name("product_title"))
-    product = pc.coalesce(name("product_id"), name("parent_id") if "parent_id" in raw else absent,
-                          product_title)  # fmt: skip
+    product = pc.coalesce(
+        name("product_id"), name("parent_id") if "parent_id" in raw else absent, product_title
+    )
     if not _PRODUCT_FIELDS & set(plan.layout.columns):
         product = product.fill_null(plan.source.stem)
     helpful = parsed("helpful_votes", values.parse_count, pa.int32())
@@ -168,24 +175,26 @@ def _reviews(
     )
     dates, date_orders = parse_dates(raw.get("review_date", absent), plan.date_order)
     stars = functools.partial(values.parse_rating, scale=settings.rating_scale)
-    table = pa.table({
-        "review_id": name("review_id"),
-        "product_id": product,
-        "parent_id": pc.coalesce(name("parent_id"), product),
-        "product_title": product_title,
-        "brand": name("brand"),
-        "line": name("line"),
-        "category": values.clean_text(name("category")).fill_null(settings.category),
-        "customer_id": values.clean_customer(raw.get("customer_id", absent)),
-        "rating": parsed("rating", stars, pa.float64()),
-        "review_date": dates,
-        "title": values.clean_text(raw.get("title", absent)),
-        "body": values.clean_text(raw.get("body", absent)),
-        "helpful_votes": helpful,
-        "total_votes": total,
-        "verified": parsed("verified", values.parse_flag, pa.bool_()),
-        "incentivized": parsed("incentivized", values.parse_flag, pa.bool_()),
-    })  # fmt: skip
+    table = pa.table(
+        {
+            "review_id": name("review_id"),
+            "product_id": product,
+            "parent_id": pc.coalesce(name("parent_id"), product),
+            "product_title": product_title,
+            "brand": name("brand"),
+            "line": name("line"),
+            "category": values.clean_text(name("category")).fill_null(settings.category),
+            "customer_id": values.clean_customer(raw.get("customer_id", absent)),
+            "rating": parsed("rating", stars, pa.float64()),
+            "review_date": dates,
+            "title": values.clean_text(raw.get("title", absent)),
+            "body": values.clean_text(raw.get("body", absent)),
+            "helpful_votes": helpful,
+            "total_votes": total,
+            "verified": parsed("verified", values.parse_flag, pa.bool_()),
+            "incentivized": parsed("incentivized", values.parse_flag, pa.bool_()),
+        }
+    )
     return table, date_orders
 
 

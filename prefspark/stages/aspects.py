@@ -38,10 +38,15 @@ def find_aspects(samples: RDD, settings: Settings | None = None) -> DataFrame:
         for each in edits:
             aspects = edit(aspects, each)
         listed = [
-            {"category": category, "aspect": aspect.name, "terms": aspect.terms,
-             "origin": aspect.origin, "position": position}
+            {
+                "category": category,
+                "aspect": aspect.name,
+                "terms": aspect.terms,
+                "origin": aspect.origin,
+                "position": position,
+            }
             for position, aspect in enumerate(aspects)
-        ]  # fmt: skip
+        ]
         return pa.Table.from_pylist(listed, ASPECTS.arrow)
 
     return to_frame(samples.map(lambda entry: fit(*entry)), ASPECTS)

@@ -33,7 +33,11 @@ class CountedReviews:
             marked = batch.append_column("counts_for_category", pa.array(~is_further))
             return marked.filter(~is_dropped) if is_dropped.any() else marked
 
-        return to_blocks(self._reviews, ["key", *columns], max_key).map(mark).filter(len)
+        return (
+            to_blocks(self._reviews, ["key", *columns], max_key)
+            .map(mark)
+            .filter(lambda block: len(block) > 0)
+        )
 
 
 def read_counted(step: Step) -> CountedReviews:

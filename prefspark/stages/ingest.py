@@ -18,14 +18,16 @@ from pyspark.sql import functions as F
 
 from prefspark.blocks import from_rows, gather, partition_count, to_frame
 from prefspark.sources.identity import with_signatures
+from prefspark.sources.layouts import CATALOGUE_LAYOUT
 from prefspark.sources.loads import Load
+from prefspark.sources.raw import rejects_table
 from prefspark.sources.rows import Rows
-from prefspark.stages import products
+from prefspark.stages.catalogue import read_catalogues
+from prefspark.stages.products import store_products
 from prefspark.stages.survey import STORED, Survey, assign_tasks, survey
 from prefspark.step import Step
-from prefspark.tables import REJECTS, REPEATS, REVIEWS, SOURCES, Table
+from prefspark.tables import CATALOGUE, REJECTS, REPEATS, REVIEWS, SOURCES, Table
 
-_RAW_CHARACTERS = 2 << 20
 _SMALL_KEYS, _HELD_BATCHES = -(2**63) + 2**64 // 16, 256
 _KEYS = Table("keys", "key bigint, key_check bigint")
 Row = dict[str, Any]
@@ -49,7 +51,7 @@ def ingest(
     known: Sequence[Row] = (),
 ) -> Ingested:
     """Read loads beside the `stored` reviews, which came from the `known` sources."""
-    found = survey(spark, loads, stored, [(row["source"], row["source_version"]) for row in known])
+    found = survey(spark, loads, stored, list(map(_identity, known)))
     sources = _account(found, loads, known)
     spellings = _spellings(name for row in sources for name in row["categories"])
     numbers = range(len(found.pieces))
@@ -57,7 +59,7 @@ def ingest(
     repeating = [number for number in numbers if found.repeats_by_piece[number]]
     new = Ingested(
         _read(spark, found, numbers, REVIEWS, lambda rows, lost: _winners(rows, lost, spellings)),
-        _read(spark, found, rejecting, REJECTS, _rejects),
+        _read(spark, found, rejecting, REJECTS, lambda rows, _: rejects_table(rows.rejects)),
         _read(spark, found, repeating, REPEATS, lambda rows, lost: rows.reviews.filter(lost)),
         sources,
         None,
@@ -76,24 +78,35 @@ def ingest(
 
 
 def run(step: Step) -> str:
-    every = step.warehouse.rows(SOURCES)
-    identities = {load.identity for load in step.loads}
-    known = [row for row in every if (row["source"], row["source_version"]) not in identities]
-    replaced = identities & {(row["source"], row["source_version"]) for row in every}
+    step.doing("checking the files")
+    every = step.rows(SOURCES)
+    replaced = {load.identity for load in step.loads} & set(map(_identity, every))
+    known = [row for row in every if _identity(row) not in replaced]
 
     def kept(table: Table) -> DataFrame:
         return step.read(table).where(~_is_from(replaced)) if replaced else step.read(table)
 
-    step.doing("checking the files")
-    new = ingest(step.spark, step.loads, kept(REVIEWS) if known else None, known)
-    added = {REVIEWS: new.reviews, REJECTS: new.rejects, REPEATS: new.repeats}
-    rewritten = {table: kept(table) for table in added if replaced}
-    if new.stored is not None:
-        rewritten[REVIEWS] = new.stored
+    added: dict[Table, DataFrame] = (
+        {} if every else {CATALOGUE: from_rows(step.spark, [], CATALOGUE)}
+    )
+    rewritten, sources = {}, known
+    if loads := [load for load in step.loads if not load.plan.is_catalogue]:
+        new = ingest(step.spark, loads, kept(REVIEWS) if every else None, known)
+        added |= {REVIEWS: new.reviews, REJECTS: new.rejects, REPEATS: new.repeats}
+        rewritten, sources = {} if new.stored is None else {REVIEWS: new.stored}, new.sources
+    if loads := [load for load in step.loads if load.plan.is_catalogue]:
+        products, rejects, listed = read_catalogues(step.spark, loads)
+        added[REJECTS] = added[REJECTS].unionByName(rejects) if REJECTS in added else rejects
+        added[CATALOGUE], sources = products, [*sources, *listed]
+    rewritten = {table: kept(table) for table in added if replaced} | rewritten
     whole = {table: rows.unionByName(added[table]) for table, rows in rewritten.items()}
-    sources = {SOURCES: from_rows(step.spark, new.sources, SOURCES)}
-    step.write(added | whole | sources, append=added.keys() - whole.keys())
-    return _summary(new.sources[len(known) :], products.store(step))
+    accounts = {SOURCES: from_rows(step.spark, sources, SOURCES)}
+    step.write(added | whole | accounts, append=added.keys() - whole.keys())
+    return _summary(sources[len(known) :], store_products(step))
+
+
+def _identity(row: Row) -> tuple[str, int]:
+    return row["source"], row["source_version"]
 
 
 def _is_from(identities: set[tuple[str, int]]) -> Column:
@@ -113,15 +126,12 @@ def _account(found: Survey, loads: Sequence[Load], known: Sequence[Row]) -> list
     rows, tallies = [dict(row) for row in known], found.tally_by_load()
     for load in loads:
         tally = tallies[load.identity]
-        rows.append({
-            "source": load.plan.source.name, "source_version": load.version,
-            "layout": load.plan.layout.name, "read": tally.read, "stored": tally.usable,
-            "repeated": 0, "rejected": tally.reasons.total(), "undated": tally.undated,
-            "categories": sorted(tally.categories), "bytes": load.size, "modified": load.modified,
-            "settings": load.plan.settings.model_dump_json(exclude_defaults=True),
-        })  # fmt: skip
+        counts = {"stored": tally.usable, "rejected": tally.reasons.total()}
+        rows.append(
+            load.account(**counts, undated=tally.undated, categories=sorted(tally.categories))
+        )
     for row in rows:
-        repeats = found.repeats_by_load[row["source"], row["source_version"]]
+        repeats = found.repeats_by_load[_identity(row)]
         row.update(stored=row["stored"] - repeats, repeated=row["repeated"] + repeats)
     return rows
 
@@ -147,9 +157,7 @@ def _read(
             piece, repeats = pieces.value[number], np.concatenate([rows for _, rows in entries])
             for before, rows in piece.read():
                 chosen = choose(rows, np.isin(before + np.arange(len(rows.reviews)), repeats))
-                for name, value in zip(REPEATS.columns[2:], piece.load.identity, strict=True):
-                    chosen = chosen.append_column(name, pa.repeat(value, len(chosen)))
-                yield chosen
+                yield piece.load.label(chosen)
 
     every = context.parallelize([(number, np.empty(0, np.int32)) for number in numbers], 1)
     lost = found.losers.filter(lambda lost: lost[0] in task_of).mapValues(lambda c: c["row"])
@@ -179,11 +187,6 @@ def _winners(rows: Rows, is_repeat: np.ndarray, spellings: dict[str, str]) -> pa
     return with_signatures(reviews)
 
 
-def _rejects(rows: Rows, _: np.ndarray) -> pa.Table:
-    rejects = [{"raw": raw[:_RAW_CHARACTERS], "reason": reason} for raw, reason in rows.rejects]
-    return pa.Table.from_pylist(rejects, pa.schema({"raw": pa.string(), "reason": pa.string()}))
-
-
 def _summary(sources: list[Row], products: int) -> str:
     def counts(row: Row) -> str:
         undated = f" ({row['undated']:,} without a date)" if row["undated"] else ""
@@ -192,7 +195,21 @@ def _summary(sources: list[Row], products: int) -> str:
             f"+ {row['rejected']:,} rejected{undated}"
         )
 
-    names = ("read", "stored", "repeated", "rejected", "undated")
-    total = {name: sum(row[name] for row in sources) for name in names}
-    lines = [f"{row['source']}: {counts(row)}" for row in sources]
-    return "\n".join([*lines, f"{counts(total)}; {products:,} products in the warehouse"])
+    lines = [
+        f"{row['source']}{' (catalogue)' * _is_catalogue(row)}: {counts(row)}" for row in sources
+    ]
+    files = [row for row in sources if not _is_catalogue(row)]
+    total = {
+        name: sum(row[name] for row in files)
+        for name in ("read", "stored", "repeated", "rejected", "undated")
+    }
+    added = (
+        f"{len(files):,} files: {counts(total)}"
+        if len(files) > 1
+        else f"{total['stored']:,} reviews added"
+    )
+    return "\n".join([*lines, f"{added}; {products:,} products in the warehouse"])
+
+
+def _is_catalogue(row: Row) -> bool:
+    return row["layout"] == CATALOGUE_LAYOUT

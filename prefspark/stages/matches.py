@@ -82,12 +82,15 @@ def _compare(members: pa.RecordBatch, settings: DedupSettings) -> Iterator[pa.Ta
         similarity >= settings.similarity,
     )
     best = np.flatnonzero(is_match)[np.unique(copy[is_match], return_index=True)[1]]
-    yield _as_matches(keys.take(copy[best]), {
-        "original_date": members["review_date"].take(original[best]),
-        "duplicate_of": members["review_id"].take(original[best]),
-        "kind": np.where(is_exact[best], "exact", "near"),
-        "similarity": similarity[best],
-    })  # fmt: skip
+    yield _as_matches(
+        keys.take(copy[best]),
+        {
+            "original_date": members["review_date"].take(original[best]),
+            "duplicate_of": members["review_id"].take(original[best]),
+            "kind": np.where(is_exact[best], "exact", "near"),
+            "similarity": similarity[best],
+        },
+    )
 
 
 def _as_matches(keys: pa.RecordBatch, columns: dict[str, object]) -> pa.Table:

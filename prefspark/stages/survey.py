@@ -1,4 +1,4 @@
-"""The first reading of new files: it finds what would refuse them, and the repeats, on keys alone."""
+"""The first reading of new files. It finds what would refuse them, and the repeats, by key."""
 
 import itertools
 from collections import Counter
@@ -24,8 +24,9 @@ STORED = -1  # the piece of a review that the warehouse already holds
 
 # Of the copies of a key, the first in the order of these fields is stored.
 _RANKED = ["key", "key_check", "age", "lack_of_votes", "content", "load", "piece", "row"]
-_COPY = np.dtype([(name, np.int64 if "key" in name or name == "content" else np.int32)
-                  for name in _RANKED])  # fmt: skip
+_COPY = np.dtype(
+    [(name, np.int64 if "key" in name or name == "content" else np.int32) for name in _RANKED]
+)
 
 
 class Piece(NamedTuple):
@@ -115,8 +116,10 @@ def survey(
         loaded = zip(batch["source"].to_pylist(), batch["source_version"].to_pylist(), strict=True)
         return _by_key(_copies(batch, [ranks[load] for load in loaded], STORED, 0), partitions)
 
-    tasks = [[(number, pieces[number]) for number in numbers.tolist()]
-             for _, numbers in groups(assign_tasks(pieces, partitions))]  # fmt: skip
+    tasks = [
+        [(number, pieces[number]) for number in numbers.tolist()]
+        for _, numbers in groups(assign_tasks(pieces, partitions))
+    ]
     copies = context.parallelize(tasks, len(tasks)).flatMap(read)
     if stored is not None:
         ranked = "key key_check review_date total_votes helpful_votes content source source_version"

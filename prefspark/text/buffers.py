@@ -1,14 +1,14 @@
 """Arrow strings as NumPy buffers, and hashes of them."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
 
 from prefspark.compiled import kernel
 
-Strings = pa.Array | pa.ChunkedArray | Iterable[str | None]
+Strings: TypeAlias = pa.Array | pa.ChunkedArray | Iterable[str | None]
 
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _SCRAMBLE = np.uint64(0xD6E8FEB86659FD93)
@@ -21,6 +21,8 @@ def as_array(strings: Strings) -> pa.Array:
         return strings.combine_chunks()
     if isinstance(strings, pa.Array):
         return strings
+    if isinstance(strings, str):
+        raise ValueError("expected a list of texts, not one text")
     return pa.array(strings, pa.large_string(), from_pandas=True)
 
 

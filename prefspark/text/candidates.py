@@ -72,8 +72,9 @@ def _words(texts: Sequence[str], tokens: Tokens) -> pd.DataFrame:
     codes, hashes = pd.factorize(tokens.hashes)
     first_use = np.empty(len(hashes), np.int64)
     first_use[codes[::-1]] = np.arange(len(codes))[::-1]
-    places = zip(tokens.text_of(first_use), tokens.starts[first_use], tokens.ends[first_use],
-                 strict=True)  # fmt: skip
+    places = zip(
+        tokens.text_of(first_use), tokens.starts[first_use], tokens.ends[first_use], strict=True
+    )
     spelled = pd.Series([texts[text][start:end].lower() for text, start, end in places], dtype=str)
     rows = lexicon.index_of(hashes)
     known = lexicon.table.take(np.ma.masked_less(rows, 0)).to_pandas()
@@ -88,15 +89,17 @@ def _words(texts: Sequence[str], tokens: Tokens) -> pd.DataFrame:
     letters = np.frombuffer(("".join(texts) + " ").encode("utf-32-le"), np.uint32)
     at = np.cumsum([0, *map(len, texts)])[review] + tokens.starts
     is_title_case = (letters[at] - ord("A") < 26) & (letters[at + 1] - ord("a") < 26)
-    return pd.DataFrame({
-        "noun": nouns[codes],
-        "kind": pd.Categorical(known["kind"].fillna(""))[codes],
-        "review": review,
-        "doubtful": is_doubtful.to_numpy()[codes],
-        "is_adjective": (entries["role"] == Role.ADJECTIVE)[codes],
-        "is_polar": (entries["polarity"] != 0)[codes],
-        "capitalised": np.where(tokens.breaks == SENTENCE, np.nan, is_title_case),
-    })  # fmt: skip
+    return pd.DataFrame(
+        {
+            "noun": nouns[codes],
+            "kind": pd.Categorical(known["kind"].fillna(""))[codes],
+            "review": review,
+            "doubtful": is_doubtful.to_numpy()[codes],
+            "is_adjective": (entries["role"] == Role.ADJECTIVE)[codes],
+            "is_polar": (entries["polarity"] != 0)[codes],
+            "capitalised": np.where(tokens.breaks == SENTENCE, np.nan, is_title_case),
+        }
+    )
 
 
 def _compound_starts(nouns: np.ndarray, joined: np.ndarray) -> np.ndarray:
@@ -130,15 +133,17 @@ def _noun_uses(words: pd.DataFrame, tokens: Tokens) -> pd.DataFrame:
     names = words["noun"].cat.categories.to_numpy(object)
     terms = names[nouns[first]]
     terms[last > first] += " " + names[nouns[last[last > first]]]
-    return pd.DataFrame({
-        "term": terms,
-        "kind": words["kind"].to_numpy()[last],
-        "review": words["review"].to_numpy()[first],
-        "doubtful": words["doubtful"].to_numpy()[first],
-        "definite": definite,
-        "pointed": among(_POINTING, article) & joined[first],
-        "owned": among(_OWNING, article) & joined[first],
-        "judged": is_subject | (definite & among(_JUDGING, np.maximum(article - 1, 0))),
-        "praised": is_adjective & words["is_polar"].to_numpy()[first - 1],
-        "capitalised": words["capitalised"].to_numpy()[first],
-    })  # fmt: skip
+    return pd.DataFrame(
+        {
+            "term": terms,
+            "kind": words["kind"].to_numpy()[last],
+            "review": words["review"].to_numpy()[first],
+            "doubtful": words["doubtful"].to_numpy()[first],
+            "definite": definite,
+            "pointed": among(_POINTING, article) & joined[first],
+            "owned": among(_OWNING, article) & joined[first],
+            "judged": is_subject | (definite & among(_JUDGING, np.maximum(article - 1, 0))),
+            "praised": is_adjective & words["is_polar"].to_numpy()[first - 1],
+            "capitalised": words["capitalised"].to_numpy()[first],
+        }
+    )

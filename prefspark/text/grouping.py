@@ -35,8 +35,11 @@ def group_terms(terms: Sequence[str], uses: pd.DataFrame, method: Method, seed: 
                 clusters = _topics(terms, uses, count, seed)
     leaders: list[int] = []
     for term, similarity in enumerate(vectors @ vectors.T):
-        close = [leader for leader in sorted(set(leaders))
-                 if clusters[leader] == clusters[term] and similarity[leader] >= MIN_SIMILARITY]  # fmt: skip
+        close = [
+            leader
+            for leader in sorted(set(leaders))
+            if clusters[leader] == clusters[term] and similarity[leader] >= MIN_SIMILARITY
+        ]
         leaders.append(max(close, key=similarity.__getitem__, default=term))
     return leaders
 

@@ -89,7 +89,7 @@ def _scan(data: np.ndarray, offsets: np.ndarray, table: np.ndarray) -> tuple[np.
         at, stop = offsets[text], offsets[text + 1]
         position, pending, in_word, state = 0, SENTENCE, False, np.uint64(0)
         while at < stop:
-            code = np.int64(data[np.uint64(at)])
+            code = int(data[np.uint64(at)])
             at += 1
             if code >= 0xC0:
                 extra = 1 + (code >= 0xE0) + (code >= 0xF0)
@@ -98,7 +98,7 @@ def _scan(data: np.ndarray, offsets: np.ndarray, table: np.ndarray) -> tuple[np.
                     code = code << 6 | data[at] & 0x3F
                     at += 1
             if code < _TABLE_SIZE:
-                kind = np.int64(table[np.uint64(code)])
+                kind = int(table[np.uint64(code)])
             else:
                 kind = _SILENT if code in (_VARIATION_SELECTOR, _BYTE_ORDER_MARK) else _ALONE
             if kind >= _ALONE:

@@ -38,9 +38,13 @@ def fit_weights(
     used = np.flatnonzero(np.bincount(matrix.indices, minlength=matrix.shape[1]) >= 2)
     rows = matrix[:, used]
     # Scaling each column by its curvature lets L-BFGS settle in few steps.
-    scale = 1 / np.sqrt(np.bincount(
-        rows.indices, rows.data**2 * np.repeat(row_weights, np.diff(rows.indptr)), len(used)
-    ) / 6 + penalty)  # fmt: skip
+    scale = 1 / np.sqrt(
+        np.bincount(
+            rows.indices, rows.data**2 * np.repeat(row_weights, np.diff(rows.indptr)), len(used)
+        )
+        / 6
+        + penalty
+    )
 
     def loss(scaled: np.ndarray) -> tuple[float, np.ndarray]:
         trial = scaled * scale

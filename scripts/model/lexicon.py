@@ -87,8 +87,9 @@ def noun_kind(senses: list[Synset]) -> str:
 def build_lexicon(wordnet: EnglishWordNet, corpus_words: Counter[str]) -> pa.Table:
     """Return a row for each known word. `corpus_words` adds the words that reviewers use."""
     forms, polarity = readings(wordnet), polarities()
-    roles = {word: Role[role.upper()] for role, words in LISTS["roles"].items()
-             for word in words.split()}  # fmt: skip
+    roles = {
+        word: Role[role.upper()] for role, words in LISTS["roles"].items() for word in words.split()
+    }
     stems = {word: stem for stem, words in LISTS["stems"].items() for word in words.split()}
     common = {word for word, count in corpus_words.items() if count >= MIN_CORPUS_COUNT}
     attested = {form for form, uses in forms.items() if max(uses.values()) > 1}
@@ -101,15 +102,17 @@ def build_lexicon(wordnet: EnglishWordNet, corpus_words: Counter[str]) -> pa.Tab
         stem, part = uses.most_common(1)[0][0] if uses and word not in roles else (word, "")
         nouns = Counter({lemma: count for (lemma, tag), count in uses.items() if tag == "n"})
         singular = min(nouns, key=lambda lemma: (-nouns[lemma], lemma), default=None)
-        rows.append({
-            "word": word,
-            "stem": stems.get(word, stem),
-            "role": roles.get(word, ROLE_OF_PART.get(part, Role.OTHER)),
-            "polarity": 0 if word in roles else polarity.get(word, 0),
-            "singular": singular,
-            "noun_share": round(nouns.total() / max(uses.total(), 1), 2) if uses else None,
-            "kind": noun_kind(wordnet.synsets(singular, "n")) if singular else None,
-        })  # fmt: skip
+        rows.append(
+            {
+                "word": word,
+                "stem": stems.get(word, stem),
+                "role": roles.get(word, ROLE_OF_PART.get(part, Role.OTHER)),
+                "polarity": 0 if word in roles else polarity.get(word, 0),
+                "singular": singular,
+                "noun_share": round(nouns.total() / max(uses.total(), 1), 2) if uses else None,
+                "kind": noun_kind(wordnet.synsets(singular, "n")) if singular else None,
+            }
+        )
     return pa.Table.from_pylist(rows)
 
 

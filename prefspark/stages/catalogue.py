@@ -1,0 +1,57 @@
+"""Stores catalogues. A catalogue is a state, not a log: loading it again replaces its rows."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+from pyspark import RDD, StorageLevel
+from pyspark.sql import DataFrame, SparkSession
+
+from prefspark.blocks import to_frame
+from prefspark.errors import UserError
+from prefspark.sources.catalogue import read_catalogue
+from prefspark.sources.loads import Load
+from prefspark.sources.raw import rejects_table
+from prefspark.tables import CATALOGUE, REJECTS
+
+
+class Catalogued(NamedTuple):
+    """New rows of `catalogue`, `rejects` and `sources`."""
+
+    products: DataFrame
+    rejects: DataFrame
+    sources: list[dict[str, Any]]
+
+
+def read_catalogues(spark: SparkSession, loads: Sequence[Load]) -> Catalogued:
+    """Read catalogues, and refuse one that is unreadable or mostly unusable."""
+    parts = spark.sparkContext.parallelize(loads, len(loads)).flatMap(_read)
+    parts.persist(StorageLevel.MEMORY_AND_DISK)
+
+    def of_kind(kind: str) -> RDD:
+        return parts.filter(lambda part: part[0] == kind).values()
+
+    outcomes = of_kind("outcome").collect()
+    if error := next((outcome for outcome in outcomes if isinstance(outcome, UserError)), None):
+        raise error
+    sources = [load.account(**counts) for load, counts in zip(loads, outcomes, strict=True)]
+    return Catalogued(
+        to_frame(of_kind("products"), CATALOGUE), to_frame(of_kind("rejects"), REJECTS), sources
+    )
+
+
+def _read(load: Load) -> Iterator[tuple[str, pa.Table | Counter[str] | UserError]]:
+    counts = Counter[str]()
+    try:
+        for products, rejects, repeats in read_catalogue(load.plan):
+            counts.update(stored=len(products), rejected=len(rejects), repeated=repeats)
+            yield "products", load.label(products)
+            yield "rejects", load.label(rejects_table(rejects))
+    except UserError as error:
+        yield "outcome", error
+        return
+    if 2 * counts["rejected"] > counts.total():
+        yield "outcome", UserError(f"{load.plan.source.name}: most of its rows name no product.")
+    else:
+        yield "outcome", counts
