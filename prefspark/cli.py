@@ -1,5 +1,6 @@
 """The command line. Imports of Spark and Numba wait until a command needs them."""
 
+import io
 import sys
 import traceback
 from collections.abc import Sequence
@@ -36,7 +37,7 @@ WAREHOUSE = "./warehouse"
 
 
 @app.command()
-def demo(warehouse: Location = "./demo-warehouse", config: Config = None, sets: Set = None) -> None:
+def demo(warehouse: Location = WAREHOUSE, config: Config = None, sets: Set = None) -> None:
     """Generate a small market, run everything, and print the report's path."""
     commands.demo(warehouse, load_settings(config, sets or ()))
 
@@ -111,6 +112,8 @@ def taxonomy(warehouse: Location = WAREHOUSE, config: Config = None, sets: Set =
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command, and exit with 0 when done, 2 on bad input or settings, and 1 otherwise."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # whatever the locale, as reviews hold any letter
     try:
         app(arguments, prog_name="prefspark")
     except UserError as error:

@@ -3,13 +3,13 @@
 import itertools
 import sys
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import platformdirs
 
 from prefspark import pipeline, show
 from prefspark.config import Settings
+from prefspark.demo import is_demo
 from prefspark.errors import UserError
 from prefspark.progress import Progress, printable
 from prefspark.sources.files import find_sources
@@ -66,7 +66,7 @@ def demo(location: str, settings: Settings) -> None:
     folder = platformdirs.user_cache_path("prefspark") / "demo"
     reviews = write_market(folder)
     held = {row["source"] for row in open_warehouse(location, settings).rows(SOURCES)}
-    if any(Path(source).name != reviews.name for source in held):
+    if not all(map(is_demo, held)):
         raise UserError(f"{location} holds real reviews. Give the demo another --warehouse.")
     run(pipeline.STAGES, location, settings, [str(reviews)])
 

@@ -30,7 +30,7 @@ def test_the_demo_runs_from_a_wheel_outside_the_checkout(tmp_path):
     (folder := tmp_path / "work").mkdir()
     done = run(tmp_path / "env/bin/prefspark", "demo", cwd=folder)
     assert "Complaints about <b>lid</b>" in Path(done.stdout.strip()).read_text()
-    assert [path.name for path in folder.iterdir()] == ["demo-warehouse"]
+    assert [path.name for path in folder.iterdir()] == ["warehouse"]
     assert "WARN" not in done.stderr
 
 

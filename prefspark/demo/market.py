@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from prefspark.demo import wording
+from prefspark.demo import DEMO_FILE, wording
 
 CATEGORY = "Kettles"
 FIRST_DAY, DAYS = datetime.date(2021, 1, 1), 4 * 365
@@ -76,7 +76,7 @@ def generate_market(reviews: int = 6000, products: int = 16, seed: int = 0) -> M
             market.reviews.append(original | ids | {"review_date": later, "body": body})
             market.copies[ids["review_id"]] = original["review_id"]
             continue
-        review = _review(market.products, rng) | ids
+        review: dict[str, Any] = _review(market.products, rng) | ids
         market.reviews.append(review)
         if len(review["body"].split()) >= 25 and review["review_date"].month < 12:
             originals.append(review)
@@ -85,7 +85,7 @@ def generate_market(reviews: int = 6000, products: int = 16, seed: int = 0) -> M
 
 def write_market(folder: Path) -> Path:
     """Write the demo's dump, unless it is there already, and return its path."""
-    path, content = folder / "demo-kettles.csv", generate_market().to_csv()
+    path, content = folder / DEMO_FILE, generate_market().to_csv()
     if not path.exists() or path.read_bytes() != content:
         folder.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content)

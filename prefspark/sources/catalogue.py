@@ -56,7 +56,8 @@ def _products(batch: RawBatch, plan: ReadPlan) -> pa.Table:
     def field(name: str) -> pa.Array:
         if name not in columns:
             return pa.nulls(batch.rows, pa.string())
-        return values.clean_name(batch.column(columns[name]))
+        clean = values.clean_id if name == "product_id" else values.clean_name
+        return clean(batch.column(columns[name]))
 
     others = [n for n in batch.names if n not in columns.values() and not _NOT_ATTRIBUTES.search(n)]
     attributes: list[list[tuple[str, str]]] = [[] for _ in range(batch.rows)]

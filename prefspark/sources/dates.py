@@ -21,8 +21,8 @@ _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DAY = r"\d{1,2}(?:st|nd|rd|th|\.)?"
 _NAMED = re.compile(
     rf"(?<!\d)(?:\d{{4}}[-/ ]{_MONTH}[-/ ]\d\d?"
-    rf"|(?:{_DAY}(?: of)?[-/ ]*{_MONTH}|\b{_MONTH}[-/ ]*{_DAY})"
-    rf"[-/, ]+(?:[A-Z]{{3}} )?(?:\d\d){{1,2}})(?!\d)",
+    rf"|(?:{_DAY}(?: of)?[-/ ]*{_MONTH}[-/, ]*|\b{_MONTH}[-/ ]*{_DAY}[-/, ]+)"
+    rf"(?:[A-Z]{{3}} )?(?:\d\d){{1,2}})(?!\d)",
     re.IGNORECASE,
 )
 _SPREADSHEET_EPOCH = datetime.date(1899, 12, 30)
@@ -53,8 +53,12 @@ def parse_dates(column: pa.Array, order: str | None) -> tuple[pa.Array, Counter[
 
 def _without_times(column: pa.Array) -> pa.Array:
     """Drop the time of day, which leaves few distinct values to parse."""
-    texts = pc.utf8_trim_whitespace(pc.replace_substring_regex(column, _TIME, " "))
+    has_times = pc.match_substring(column, ":").true_count
+    texts = pc.replace_substring_regex(column, _TIME, " ") if has_times else column
+    texts = pc.utf8_trim_whitespace(texts)
     is_stamp = pc.match_substring_regex(texts, r"^\d{9,19}(\.\d+)?$")
+    if not is_stamp.true_count:
+        return texts
     stamps = pc.if_else(is_stamp, texts, "0").cast(pa.float64()).to_numpy()
     # Seconds, milliseconds, microseconds or nanoseconds: only one of them gives a likely year.
     seconds = stamps / 1000.0 ** np.searchsorted([1e11, 1e14, 1e17], stamps)

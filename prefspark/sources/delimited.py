@@ -150,7 +150,9 @@ def sniff_delimited(source: Source, settings: InputSettings, score: HeaderScore)
         ends_lines_with_cr=ends_with_cr,
         encoding=settings.encoding,
     )
-    quoting = settings.quoting or judge_quoting(_first_quotes(source, dialect), delimiter)
+    quoting = settings.quoting or judge_quoting(
+        _first_quotes(source, dialect), delimiter, len(names)
+    )
     return replace(dialect, quoting=quoting)
 
 

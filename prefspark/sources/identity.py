@@ -73,5 +73,7 @@ def _as_text(column: pa.ChunkedArray) -> pa.Array:
     values = column.combine_chunks()
     if values.type == pa.string():
         return values
+    if values.null_count == len(values):
+        return pa.nulls(len(values), pa.string())
     coded = values.dictionary_encode()
     return coded.dictionary.cast(pa.string()).take(coded.indices)

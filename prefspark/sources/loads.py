@@ -75,25 +75,17 @@ def plan_loads(
         is_same_file = stamp == (row.get("bytes"), row.get("modified"))
         if is_same_file and row["settings"] == _recorded(settings):
             continue
-        plan = (
-            plan_catalogue(source, settings)
-            if source.name in named
-            else plan_reviews(source, settings)
-        )
-        load = Load(
-            plan, 1 if plan.is_catalogue else row["source_version"] + (not is_same_file), *stamp
-        )
+        plan = (plan_catalogue if source.name in named else plan_reviews)(source, settings)
+        version = 1 if plan.is_catalogue else row["source_version"] + (not is_same_file)
+        load = Load(plan, version, *stamp)
         loads[load.identity] = load
     reviews = [load for load in loads.values() if not load.plan.is_catalogue]
     _check_columns_are_used(reviews, settings)
     if loads and not reviews and not known:
         raise UserError("The inputs list products, but no column holds reviews. Add a review file.")
-    if any(
-        load.version == latest.get(load.identity[0], {}).get("source_version") for load in reviews
-    ):
-        overlapping = [
-            row for row in known if row["repeated"] and row["layout"] != CATALOGUE_LAYOUT
-        ]
+    held = {(row["source"], row["source_version"]) for row in known}
+    if any(load.identity in held for load in reviews):
+        overlapping = [r for r in known if r["repeated"] and r["layout"] != CATALOGUE_LAYOUT]
         loads = {load.identity: load for load in _read_again(overlapping, loads)} | loads
     return [loads[identity] for identity in sorted(loads)]
 
@@ -102,9 +94,9 @@ def plan_reviews(source: Source, settings: InputSettings) -> ReadPlan:
     """Plan a file of reviews, or a list of products that lies beside them in a folder."""
     plan = plan_source(source, settings)
     fields = plan.layout.columns.keys()
-    names_products = fields & {"product_id", "parent_id"}
-    is_list = names_products and not fields & {"customer_id", "review_id"}
-    if is_list and not source.is_named and not plan.holds_reviews:
+    names_products = bool(fields & {"product_id", "parent_id"})
+    has_reviewers = fields & {"customer_id", "review_id"} or fields >= {"rating", "review_date"}
+    if names_products and not (has_reviewers or plan.holds_reviews or source.is_named):
         return plan_catalogue(source, settings)
     require_reviews(plan)
     return plan

@@ -3,6 +3,7 @@
 import codecs
 import functools
 import itertools
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -77,7 +78,8 @@ def sniff_format(source: Source, settings: InputSettings, score: HeaderScore) ->
         head = stream.read(_HEAD_BYTES).removeprefix(codecs.BOM_UTF8).lstrip()
     if not head:
         raise Unreadable("is empty.")
-    if head.startswith(b"{") or (head[:1] == b"[" and head[1:].lstrip()[:1] in b"{[]"):
+    is_named_json = {".json", ".jsonl", ".ndjson"} & set(map(str.lower, source.leaf.suffixes))
+    if re.match(rb"\{|\[\s*[][{]", head) or (is_named_json and b"{" in head):
         return sniff_json(source, head, settings.encoding, score)
     return sniff_delimited(source, settings, score)
 

@@ -11,7 +11,7 @@ from prefspark.sources.limits import Unreadable
 _INSIDE = {"doubled": rb'(?:[^"]++|"")*+', "backslash": rb'(?:[^"\\]++|\\.|"")*+'}
 
 
-def judge_quoting(sample: bytes, delimiter: str) -> str:
+def judge_quoting(sample: bytes, delimiter: str, columns: int) -> str:
     """Return "doubled", "backslash" or "none", for lines that hold quotes.
 
     A writer that quotes leaves no stray quote: each opens a field, closes one, or is escaped.
@@ -22,7 +22,14 @@ def judge_quoting(sample: bytes, delimiter: str) -> str:
         rest, fields[quoting] = _grammar(delimiter, quoting).field.subn(b"", sample)
         strays[quoting] = rest.count(b'"')
     best = "backslash" if 2 * strays["backslash"] < strays["doubled"] else "doubled"
-    return "none" if delimiter == "\t" and strays[best] >= fields[best] else best
+    if delimiter != "\t":
+        return best
+    # Two stray quotes can pair up across lines. Then the lines are whole rows as they stand.
+    spans_lines = any(b"\n" in field for field in _grammar("\t", best).field.findall(sample))
+    are_whole = spans_lines and all(
+        line.count(b"\t") == columns - 1 for line in sample.splitlines()
+    )
+    return "none" if strays[best] >= fields[best] or are_whole else best
 
 
 @dataclass(frozen=True)

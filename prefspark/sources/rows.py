@@ -21,7 +21,8 @@ _CURES = {
     BAD_RATING: "Name the rating's column with --set input.columns.rating=COLUMN, or leave the "
     "name empty to read the file without ratings.",
     "no text": "Name the text's column with --set input.columns.body=COLUMN.",
-    "no product": "Name the product's column with --set input.columns.product_id=COLUMN.",
+    "no product": "Name the product's column with --set input.columns.product_id=COLUMN. Ids that "
+    "a spreadsheet has rounded, such as 1.23457E+11, count as missing.",
     "wrong number of columns": "Check input.delimiter and input.quoting.",
 }
 _PRODUCT_FIELDS = {"product_id", "parent_id", "product_title"}
@@ -153,13 +154,16 @@ def _reviews(
     settings, absent = plan.settings, pa.nulls(batch.rows, pa.string())
 
     def name(field: str) -> pa.Array:
-        given = values.clean_name(raw.get(field, absent))
+        clean = values.clean_id if field.endswith("_id") else values.clean_name
+        given = clean(raw[field]) if field in raw else absent
         return (
             pc.coalesce(_derive(batch, field, plan), given) if field in settings.derive else given
         )
 
     def parsed(field: str, parse: Callable[[str], Any], kind: pa.DataType) -> pa.Array:
-        return values.by_value(raw.get(field, absent), parse, kind)
+        return (
+            values.by_value(raw[field], parse, kind) if field in raw else pa.nulls(batch.rows, kind)
+        )
 
     product_title = values.clean_text(name("product_title"))
     product = pc.coalesce(

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-_NUMBER = r"\d{1,3}(?:[.,]\d+)?"
+_NUMBER = r"\d{1,3}(?:[.,]\d+)?(?:e[-+]?\d\d?)?"
 _RATING = re.compile(
     rf"(?:rated|rating|score)?:?\s*({_NUMBER})\s*-?\s*(?:stars?|[★⭐*]\ufe0f?)?\s*"
     rf"(?:(%)|(?:/|out of|of|von|sur|de|su)\s*({_NUMBER}))?"
@@ -54,6 +54,8 @@ def parse_rating(text: str, scale: float) -> float | None:
 
 def parse_count(text: str, position: int = 0) -> int | None:
     """Read "1,234", "12 people found this helpful", or one number of "[13, 14]" or "3 of 4"."""
+    if re.fullmatch(r"\d(\.\d+)?e\+?0?[0-8]", text):
+        return round(float(text))
     text = re.sub(r"^one\b", "1", text)
     if not text.startswith("["):
         text = re.sub(r"(?<=\d)[,.' \xa0\u202f](?=\d{3}\b)", "", text)
@@ -73,9 +75,21 @@ def clean_name(column: pa.Array) -> pa.Array:
     return _blank(trimmed, pc.is_in(trimmed, _ABSENT))
 
 
+def clean_id(column: pa.Array) -> pa.Array:
+    """As `clean_name`, for ids that may have passed through a column of floats.
+
+    "77.0" is 77. A spreadsheet's "1.23457E+11" stands for many ids, so it is blanked.
+    """
+    ids = clean_name(column)
+    if not pc.match_substring(ids, ".").true_count:
+        return ids
+    ids = pc.replace_substring_regex(ids, r"^(\d+)\.0+$", r"\1")
+    return _blank(ids, pc.match_substring_regex(ids, r"^\d\.\d{1,5}E\+\d\d$").fill_null(False))
+
+
 def clean_customer(column: pa.Array) -> pa.Array:
-    """As `clean_name`. A name that shops give to everyone names no one."""
-    names = clean_name(column)
+    """As `clean_id`. A name that shops give to everyone names no one."""
+    names = clean_id(column)
     return _blank(names, pc.is_in(pc.ascii_lower(names), _ANONYMOUS))
 
 

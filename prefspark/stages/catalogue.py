@@ -51,7 +51,11 @@ def _read(load: Load) -> Iterator[tuple[str, pa.Table | Counter[str] | UserError
     except UserError as error:
         yield "outcome", error
         return
-    if 2 * counts["rejected"] > counts.total():
-        yield "outcome", UserError(f"{load.plan.source.name}: most of its rows name no product.")
+    if 2 * counts["stored"] < counts.total():
+        fault = (
+            "is no catalogue, as most of its rows name no product or one that is named already. "
+            "If it holds reviews, name their text's column with --set input.columns.body=COLUMN."
+        )
+        yield "outcome", UserError(f"{load.plan.source.name}: {fault}")
     else:
         yield "outcome", counts

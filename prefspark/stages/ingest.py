@@ -8,7 +8,6 @@ import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from operator import itemgetter
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -17,11 +16,13 @@ from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from prefspark.blocks import from_rows, gather, partition_count, to_frame
+from prefspark.demo import is_demo
+from prefspark.errors import UserError
 from prefspark.sources.identity import with_signatures
-from prefspark.sources.layouts import CATALOGUE_LAYOUT
 from prefspark.sources.loads import Load
 from prefspark.sources.raw import rejects_table
 from prefspark.sources.rows import Rows
+from prefspark.stages.accounts import Row, account, identity, summary
 from prefspark.stages.catalogue import read_catalogues
 from prefspark.stages.products import store_products
 from prefspark.stages.survey import STORED, Survey, assign_tasks, survey
@@ -30,7 +31,6 @@ from prefspark.tables import CATALOGUE, REJECTS, REPEATS, REVIEWS, SOURCES, Tabl
 
 _SMALL_KEYS, _HELD_BATCHES = -(2**63) + 2**64 // 16, 256
 _KEYS = Table("keys", "key bigint, key_check bigint")
-Row = dict[str, Any]
 
 
 @dataclass
@@ -51,8 +51,8 @@ def ingest(
     known: Sequence[Row] = (),
 ) -> Ingested:
     """Read loads beside the `stored` reviews, which came from the `known` sources."""
-    found = survey(spark, loads, stored, list(map(_identity, known)))
-    sources = _account(found, loads, known)
+    found = survey(spark, loads, stored, list(map(identity, known)))
+    sources = account(found, loads, known)
     spellings = _spellings(name for row in sources for name in row["categories"])
     numbers = range(len(found.pieces))
     rejecting = [number for number in numbers if found.tallies[number].reasons]
@@ -80,15 +80,15 @@ def ingest(
 def run(step: Step) -> str:
     step.doing("checking the files")
     every = step.rows(SOURCES)
-    replaced = {load.identity for load in step.loads} & set(map(_identity, every))
-    known = [row for row in every if _identity(row) not in replaced]
+    replaced = {load.identity for load in step.loads} & set(map(identity, every))
+    if not all(load.plan.is_catalogue for load in step.loads):
+        replaced |= {identity(row) for row in every if is_demo(row["source"])}
+    known = [row for row in every if identity(row) not in replaced]
 
     def kept(table: Table) -> DataFrame:
         return step.read(table).where(~_is_from(replaced)) if replaced else step.read(table)
 
-    added: dict[Table, DataFrame] = (
-        {} if every else {CATALOGUE: from_rows(step.spark, [], CATALOGUE)}
-    )
+    added = {} if every else {CATALOGUE: from_rows(step.spark, [], CATALOGUE)}
     rewritten, sources = {}, known
     if loads := [load for load in step.loads if not load.plan.is_catalogue]:
         new = ingest(step.spark, loads, kept(REVIEWS) if every else None, known)
@@ -102,11 +102,10 @@ def run(step: Step) -> str:
     whole = {table: rows.unionByName(added[table]) for table, rows in rewritten.items()}
     accounts = {SOURCES: from_rows(step.spark, sources, SOURCES)}
     step.write(added | whole | accounts, append=added.keys() - whole.keys())
-    return _summary(sources[len(known) :], store_products(step))
-
-
-def _identity(row: Row) -> tuple[str, int]:
-    return row["source"], row["source_version"]
+    for load in step.loads:
+        if load.plan.source.stamp() != (load.size, load.modified):
+            raise UserError(f"{load.plan.source.name}: changed while it was read. Run again.")
+    return summary(sources[len(known) :], store_products(step))
 
 
 def _is_from(identities: set[tuple[str, int]]) -> Column:
@@ -119,21 +118,6 @@ def _spellings(names: Iterable[str]) -> dict[str, str]:
     ordered = sorted(set(names), key=lambda name: (name.islower() or name.isupper(), name))
     chosen = {name.casefold(): name for name in reversed(ordered)}
     return {name: chosen[name.casefold()] for name in ordered}
-
-
-def _account(found: Survey, loads: Sequence[Load], known: Sequence[Row]) -> list[Row]:
-    """Return the `sources` table, in which read = stored + repeated + rejected for every row."""
-    rows, tallies = [dict(row) for row in known], found.tally_by_load()
-    for load in loads:
-        tally = tallies[load.identity]
-        counts = {"stored": tally.usable, "rejected": tally.reasons.total()}
-        rows.append(
-            load.account(**counts, undated=tally.undated, categories=sorted(tally.categories))
-        )
-    for row in rows:
-        repeats = found.repeats_by_load[_identity(row)]
-        row.update(stored=row["stored"] - repeats, repeated=row["repeated"] + repeats)
-    return rows
 
 
 def _read(
@@ -185,31 +169,3 @@ def _winners(rows: Rows, is_repeat: np.ndarray, spellings: dict[str, str]) -> pa
     names = pa.array([spellings[name] for name in coded.dictionary.to_pylist()], pa.string())
     reviews = reviews.drop_columns("category").append_column("category", names.take(coded.indices))
     return with_signatures(reviews)
-
-
-def _summary(sources: list[Row], products: int) -> str:
-    def counts(row: Row) -> str:
-        undated = f" ({row['undated']:,} without a date)" if row["undated"] else ""
-        return (
-            f"{row['read']:,} read = {row['stored']:,} stored + {row['repeated']:,} repeated "
-            f"+ {row['rejected']:,} rejected{undated}"
-        )
-
-    lines = [
-        f"{row['source']}{' (catalogue)' * _is_catalogue(row)}: {counts(row)}" for row in sources
-    ]
-    files = [row for row in sources if not _is_catalogue(row)]
-    total = {
-        name: sum(row[name] for row in files)
-        for name in ("read", "stored", "repeated", "rejected", "undated")
-    }
-    added = (
-        f"{len(files):,} files: {counts(total)}"
-        if len(files) > 1
-        else f"{total['stored']:,} reviews added"
-    )
-    return "\n".join([*lines, f"{added}; {products:,} products in the warehouse"])
-
-
-def _is_catalogue(row: Row) -> bool:
-    return row["layout"] == CATALOGUE_LAYOUT

@@ -49,7 +49,7 @@ def describe_products(reviews: DataFrame) -> DataFrame:
 
 
 def with_catalogue(products: DataFrame, reviews: DataFrame, catalogue: DataFrame) -> DataFrame:
-    """Complete products from a catalogue, whose ids may be those of parents or of their variants."""
+    """Complete products from a catalogue, whose ids may be of parents or of their variants."""
     ids = F.explode(F.array("parent_id", "product_id")).alias("product_id")
     entries = reviews.select("parent_id", ids).distinct().join(catalogue, "product_id", "inner")
     order = F.struct(F.col("product_id") != F.col("parent_id"), "product_id", "source")

@@ -13,6 +13,7 @@ Strings: TypeAlias = pa.Array | pa.ChunkedArray | Iterable[str | None]
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _SCRAMBLE = np.uint64(0xD6E8FEB86659FD93)
 _HALF = np.uint64(32)
+_EMPTY = pa.scalar(b"", pa.large_binary())
 
 
 def as_array(strings: Strings) -> pa.Array:
@@ -28,7 +29,8 @@ def as_array(strings: Strings) -> pa.Array:
 
 def buffers(strings: Strings) -> tuple[np.ndarray, np.ndarray]:
     """Return the bytes and the offsets of a string or binary column. A null is empty."""
-    array = as_array(strings).cast(pa.large_binary()).fill_null(b"")
+    array = as_array(strings).cast(pa.large_binary())
+    array = array.fill_null(_EMPTY) if array.null_count else array
     _, offsets, data = array.buffers()
     ends = np.frombuffer(offsets, np.int64)[array.offset : array.offset + len(array) + 1]
     content = np.frombuffer(data or b"", np.uint8)

@@ -128,3 +128,13 @@ def test_folders_and_globs(tmp_path):
     assert [source.stem for source in found] == ["_a [1]", "b c"]
     with pytest.raises(UserError, match="no such file"):
         find_sources([str(tmp_path / "*.tsv")])
+
+
+def test_ids_that_passed_through_floats(read_text):
+    reviews, _ = read_text("review_id,product_id,text\n1.23457E+11,77.0,a\n5.0,077,b\n")
+    assert [(r["review_id"], r["product_id"]) for r in reviews] == [(None, "77"), ("5", "077")]
+
+
+def test_stray_quotes_on_two_lines_of_a_tsv_do_not_fuse_them(read_text):
+    reviews, _ = read_text('rating\ttext\n5\t"Big\n4\tOnly 12"\n')
+    assert [review["body"] for review in reviews] == ['"Big', 'Only 12"']

@@ -12,10 +12,10 @@ from prefspark.sources.values import clean_text, parse_count, parse_rating
     [
         *("2021-03-04", "2021/3/4", "2021.03.04", "20210304", "2021年3月4日", "04-Mar-21"),
         *("2021-03-04T23:59:59-08:00", "2021-03-04T00:00:00.000Z", "2021-03-04 11:30 PM"),
-        *("March 4, 2021", "Mar. 4th 2021", "4 March 2021", "4th of March, 2021", "04MAR2021"),
+        *("March 4, 2021", "Mar. 4th 2021", "4 March 2021", "4th of March, 2021"),
         *("Reviewed in India on 4 March 2021", "Thursday, March 4, 2021 at 9:15 AM", "2021-Mar-04"),
         *("Thu Mar 04 23:10:00 UTC 2021", "Thu, 04 Mar 2021 23:10:00 +0000", "44259", "44259.9"),
-        *("1614816000", "1614902399999", "1614816000000000", "1614816000.5"),
+        *("1614816000", "1614902399999", "1614816000000000", "1614816000.5", "04MAR2021"),
     ],
 )
 def test_dates_that_need_no_order(text):
@@ -39,13 +39,25 @@ def test_the_evidence_on_the_order():
 
 @pytest.mark.parametrize(
     "text",
-    ["4", "4.0", "4,0", "4 stars", "4/5", "8/10", "80%", "★★★★☆", "four stars", "rated 4 out of 5"],
+    [
+        "4",
+        "4.0",
+        "4,0",
+        "4.00e+00",
+        "4 stars",
+        "4/5",
+        "8/10",
+        "80%",
+        "★★★★☆",
+        "four stars",
+        "rated 4 out of 5",
+    ],
 )
 def test_ratings(text):
     assert parse_rating(text, 5) == 4
 
 
-@pytest.mark.parametrize("text", ["", "five-ish", "-4", "nan", "4 or 5", "2021-01-04", "1e0"])
+@pytest.mark.parametrize("text", ["", "five-ish", "-4", "nan", "4 or 5", "2021-01-04"])
 def test_unusable_ratings(text):
     assert parse_rating(text, 5) is None
 

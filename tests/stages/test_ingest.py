@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from prefspark.demo import DEMO_FILE
+
 EXPECTED = json.loads((Path(__file__).parents[1] / "inputs" / "expected.json").read_bytes())
 pytestmark = pytest.mark.usefixtures("spark")
 
@@ -133,3 +135,11 @@ def test_a_catalogue_completes_products_but_its_ratings_stay_out(place):
     place.run("run", "--products", items, "--until", "ingest")
     assert [row["title"] for row in place.rows("catalogue")] == ["Tall jug"]
     assert_accounted(place)
+
+
+def test_the_demo_never_mixes_with_real_reviews(place):
+    place.run("ingest", place.csv(DEMO_FILE, [review(1)]))
+    place.run("ingest", place.csv("real.csv", [review(2)]))
+    assert [row["review_id"] for row in place.rows("reviews")] == ["R2"]
+    assert_accounted(place)
+    assert "holds real reviews" in place.attempt("demo").err

@@ -1,0 +1,50 @@
+"""The rows of `sources`, which account for every row that was read."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from prefspark.sources.layouts import CATALOGUE_LAYOUT
+from prefspark.sources.loads import Load
+from prefspark.stages.survey import Survey
+
+Row = dict[str, Any]
+_COUNTS = ("read", "stored", "repeated", "rejected", "undated")
+
+
+def identity(row: Row) -> tuple[str, int]:
+    """Return the identity of the load that a row accounts for."""
+    return row["source"], row["source_version"]
+
+
+def account(found: Survey, loads: Sequence[Load], known: Sequence[Row]) -> list[Row]:
+    """Return the `sources` table, in which read = stored + repeated + rejected for every row."""
+    rows, tallies = [dict(row) for row in known], found.tally_by_load()
+    for load in loads:
+        tally = tallies[load.identity]
+        counts = {"stored": tally.usable, "rejected": tally.reasons.total()}
+        rows.append(
+            load.account(**counts, undated=tally.undated, categories=sorted(tally.categories))
+        )
+    for row in rows:
+        repeats = found.repeats_by_load[identity(row)]
+        row.update(stored=row["stored"] - repeats, repeated=row["repeated"] + repeats)
+    return rows
+
+
+def summary(sources: Sequence[Row], products: int) -> str:
+    """Return a line for each file, and one for them all."""
+    lines, files = [], []
+    for row in sources:
+        is_catalogue = row["layout"] == CATALOGUE_LAYOUT
+        lines.append(f"{row['source']}{' (catalogue)' if is_catalogue else ''}: {_equation(row)}")
+        files += [] if is_catalogue else [row]
+    total = {name: sum(row[name] for row in files) for name in _COUNTS}
+    added = f"{len(files):,} files: {_equation(total)}"
+    if len(files) <= 1:
+        added = f"{total['stored']:,} reviews added"
+    return "\n".join([*lines, f"{added}; {products:,} products in the warehouse"])
+
+
+def _equation(counts: Row) -> str:
+    text = "{read:,} read = {stored:,} stored + {repeated:,} repeated + {rejected:,} rejected"
+    return (text + (" ({undated:,} without a date)" if counts["undated"] else "")).format(**counts)
