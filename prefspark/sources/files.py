@@ -30,7 +30,6 @@ class Source:
 
     path: Path
     member: str | None = None
-    is_named: bool = True  # by the user, as opposed to found in a folder, glob or archive
 
     @property
     def name(self) -> str:
@@ -82,14 +81,14 @@ def _walk(path: Path, is_named: bool, warehouse: Path | None) -> Iterator[Source
     if path.is_dir() and not is_named and (path == warehouse or _is_clutter(path.name)):
         return
     if (path / "_delta_log").is_dir():
-        yield Source(path, is_named=is_named)
+        yield Source(path)
     elif path.is_dir():
         for child in sorted(path.iterdir()):
             yield from _walk(child, False, warehouse)
     elif path.suffix.lower() == ".zip":
         yield from _members(Source(path))
     elif is_named or _is_data(path):
-        yield Source(path, is_named=is_named)
+        yield Source(path)
 
 
 def _is_clutter(folder: str) -> bool:
@@ -109,7 +108,7 @@ def _members(archive: Source) -> list[Source]:
         check_expansion(sum(opened.getinfo(name).file_size for name in names), archive)
         if any(opened.getinfo(name).flag_bits & 1 for name in names):
             raise Unreadable("is protected by a password. Unpack it first.")
-    return [replace(archive, member=name, is_named=len(names) == 1) for name in names]
+    return [replace(archive, member=name) for name in names]
 
 
 @contextlib.contextmanager

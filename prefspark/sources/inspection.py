@@ -8,7 +8,6 @@ from prefspark.config import InputSettings
 from prefspark.errors import UserError
 from prefspark.sources.files import Source
 from prefspark.sources.loads import plan_reviews
-from prefspark.sources.plan import plan_source, require_reviews
 from prefspark.sources.raw import Broken
 from prefspark.sources.rows import Tally, faults, read_rows
 
@@ -40,15 +39,14 @@ def inspect_source(source: Source, settings: InputSettings) -> Inspection:
 
 
 def _inspect(source: Source, settings: InputSettings, result: Inspection) -> None:
-    plan = plan_source(source, settings) if source.is_named else plan_reviews(source, settings)
+    plan = plan_reviews(source, settings)
     columns, findings = plan.layout.columns, result.findings
     findings += [("format", plan.format.label), ("layout", plan.layout.name)]
     findings += [("column", f"{field} <- {name}") for field, name in columns.items()]
     if unused := [name for name in plan.names if name not in columns.values()]:
-        findings.append(("others" if plan.is_catalogue else "unused", ", ".join(unused)))
+        findings.append(("kept" if plan.is_catalogue else "unused", ", ".join(unused)))
     if plan.is_catalogue:
         return
-    require_reviews(plan)
     if "review_date" in columns:
         findings.append(("dates", _ORDERS[plan.date_order]))
 

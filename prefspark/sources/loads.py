@@ -82,7 +82,8 @@ def plan_loads(
     reviews = [load for load in loads.values() if not load.plan.is_catalogue]
     _check_columns_are_used(reviews, settings)
     if loads and not reviews and not known:
-        raise UserError("The inputs list products, but no column holds reviews. Add a review file.")
+        first = next(iter(loads.values())).plan.source
+        require_reviews(plan_source(first, settings))
     held = {(row["source"], row["source_version"]) for row in known}
     if any(load.identity in held for load in reviews):
         overlapping = [r for r in known if r["repeated"] and r["layout"] != CATALOGUE_LAYOUT]
@@ -91,12 +92,12 @@ def plan_loads(
 
 
 def plan_reviews(source: Source, settings: InputSettings) -> ReadPlan:
-    """Plan a file of reviews, or a list of products that lies beside them in a folder."""
+    """Plan a file of reviews, or a list of products that is given among them."""
     plan = plan_source(source, settings)
     fields = plan.layout.columns.keys()
     names_products = bool(fields & {"product_id", "parent_id"})
-    has_reviewers = fields & {"customer_id", "review_id"} or fields >= {"rating", "review_date"}
-    if names_products and not (has_reviewers or plan.holds_reviews or source.is_named):
+    has_reviews = plan.holds_reviews or "review_id" in fields or fields >= {"rating", "review_date"}
+    if names_products and not has_reviews:
         return plan_catalogue(source, settings)
     require_reviews(plan)
     return plan
