@@ -19,6 +19,7 @@ from pyspark.sql import DataFrame, SparkSession
 
 from prefspark.arrays import groups
 from prefspark.tables import Table
+from prefspark.text.buffers import hash_rows
 
 _ROWS, _TEXT_ROWS = 65_536, 4096  # in a block without and with the reviews' text
 _FILES: "weakref.WeakKeyDictionary[DataFrame, Sequence[str]]" = weakref.WeakKeyDictionary()
@@ -108,6 +109,22 @@ def gather(blocks: RDD, partitions: int) -> RDD:
     """Shuffle (partition, block) pairs, and return each partition's blocks as one list."""
     shuffled = blocks.partitionBy(partitions, lambda partition: partition)
     return shuffled.values().glom().filter(bool)
+
+
+def gather_by(blocks: RDD, column: str, partitions: int) -> RDD:
+    """Return a table for each partition, which holds all the rows of its values of a column."""
+
+    def route(block: pa.Table | pa.RecordBatch) -> Iterator[tuple[int, pa.Table]]:
+        targets = groups(hash_rows(block[column]) % partitions)
+        return ((partition, pa.table(block).take(rows)) for partition, rows in targets)
+
+    return gather(blocks.flatMap(route), partitions).map(pa.concat_tables)
+
+
+def group_by(rows: pa.Table, keys: list[str], **results: tuple[str, str]) -> pa.Table:
+    """Aggregate, as in `total=("stars", "sum")`. "first" follows the order of the rows."""
+    grouped = rows.group_by(keys, use_threads=False).aggregate(list(results.values()))
+    return grouped.rename_columns([*keys, *results])
 
 
 def sum_up(blocks: RDD, summarise: Callable[[pa.Table], pa.Table]) -> RDD:

@@ -98,10 +98,13 @@ class Warehouse:
 
     def publish(self, **run: Any) -> None:
         """Record a finished stage, which makes the versions in its `outputs` the ones to read."""
+        from prefspark.blocks import from_rows
+        from prefspark.delta_writer import write_delta
+
         finished = datetime.datetime.now(datetime.UTC)
         row = {**run, "run": len(self.runs) + 1, "finished": finished, "format": FORMAT}
-        frame = self.spark.createDataFrame(pa.Table.from_pylist([row], RUNS.arrow))
-        frame.coalesce(1).write.format("delta").mode("append").save(self._path(RUNS))
+        rows = from_rows(self.spark, [row], RUNS)
+        write_delta(rows, RUNS, self._path(RUNS), append=bool(self.runs), is_local=self._is_local)
         self.runs.append(row)
 
     def write_file(self, name: str, content: bytes) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from prefspark import periods
-from prefspark.blocks import by_category
+from prefspark.blocks import by_category, group_by
 from prefspark.models.gain import Z_95
 from prefspark.stages.opinions import verdicts
 from prefspark.tables import SCORE_UNIT
@@ -79,8 +79,7 @@ def sum_cells(
 def pool_cells(first: pa.Table, second: pa.Table) -> pa.Table:
     """Add two partitions' sums for a category."""
     both = pa.concat_tables(table.select([*_CELL, *_SUMS]) for table in (first, second))
-    summed = both.group_by(_CELL, use_threads=False).aggregate([(name, "sum") for name in _SUMS])
-    return summed.rename_columns({f"{name}_sum": name for name in _SUMS})
+    return group_by(both, list(_CELL), **{name: (name, "sum") for name in _SUMS})
 
 
 def with_intervals(sums: pa.Table) -> pa.Table:

@@ -14,12 +14,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
 
 from prefspark.arrays import HashIndex, groups
-from prefspark.blocks import gather, partition_count, to_blocks, to_frame
+from prefspark.blocks import gather, gather_by, partition_count, to_blocks, to_frame
 from prefspark.config import DedupSettings
-from prefspark.stages.matches import MATCHES, MEMBER_COLUMNS, compare_buckets
+from prefspark.stages.matches import MEMBER_COLUMNS, compare_buckets, earliest_matches, further_rows
 from prefspark.step import Step
 from prefspark.tables import DUPLICATES, REVIEWS, SHARED_REVIEWS
 from prefspark.text.buffers import GOLDEN, hash_rows, unpack
@@ -57,15 +56,12 @@ def find_duplicates(reviews: DataFrame, settings: DedupSettings | None = None) -
         texts.flatMap(lambda b: _by_bucket(b, *suspects.value, partitions)), partitions
     )
     compared = members.flatMap(lambda blocks: compare_buckets(blocks, chosen))
-    matches = to_frame(compared, MATCHES).cache()
-
-    order = F.struct(
-        F.isnull("original_date"), "original_date", "duplicate_of", "kind", "similarity"
+    # A review can lie in several buckets. This shuffle also serves both tables.
+    matches = gather_by(compared, "review_id", partitions)
+    return Marks(
+        to_frame(matches.map(earliest_matches), DUPLICATES),
+        to_frame(matches.map(further_rows), SHARED_REVIEWS),
     )
-    earliest = matches.where(F.col("kind").isNotNull()).groupBy(*MATCHES.columns[:3])
-    duplicates = earliest.agg(F.min(order).alias("match")).select("*", "match.*")
-    shared = matches.where(F.col("kind").isNull()).select(*SHARED_REVIEWS.columns).distinct()
-    return Marks(duplicates.select(*DUPLICATES.columns), shared)
 
 
 def run(step: Step) -> str:

@@ -7,8 +7,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from prefspark.arrays import expand, groups
+from prefspark.blocks import group_by
 from prefspark.config import DedupSettings
-from prefspark.tables import Table
+from prefspark.tables import DUPLICATES, SHARED_REVIEWS, Table
 from prefspark.text.buffers import hash_rows
 from prefspark.text.signatures import similarities
 from prefspark.text.tokens import tokenize
@@ -20,7 +21,7 @@ MEMBER_COLUMNS = [*_KEY, "parent_id", "category", "customer_id", "review_date", 
 MEMBER_COLUMNS += ["text_hash", "title", "body"]
 
 # A row with a `kind` is a duplicate. One without is a further row of a shared review.
-MATCHES = Table(
+_MATCHES = Table(
     "matches",
     """key bigint, review_id string, product_id string, original_date date, duplicate_of string,
     kind string, similarity double, counts_for_parent boolean""",
@@ -41,6 +42,18 @@ def compare_buckets(blocks: list[pa.RecordBatch], settings: DedupSettings) -> It
         ]
         ordered = members.take(rows).sort_by(order).combine_chunks().to_batches()[0]
         yield from _compare(ordered, settings)
+
+
+def earliest_matches(matches: pa.Table) -> pa.Table:
+    """Return one row for each duplicate, with the earliest of the reviews that it matches."""
+    order = [(name, "ascending") for name in ("original_date", "duplicate_of", "similarity")]
+    ordered = matches.filter(matches["kind"].is_valid()).sort_by(order)
+    return group_by(ordered, _KEY, **{name: (name, "first") for name in DUPLICATES.columns[2:5]})
+
+
+def further_rows(matches: pa.Table) -> pa.Table:
+    """Return the rows of shared reviews, each once."""
+    return group_by(matches.filter(matches["kind"].is_null()), SHARED_REVIEWS.columns)
 
 
 def _compare(members: pa.RecordBatch, settings: DedupSettings) -> Iterator[pa.Table]:
@@ -94,5 +107,5 @@ def _compare(members: pa.RecordBatch, settings: DedupSettings) -> Iterator[pa.Ta
 
 
 def _as_matches(keys: pa.RecordBatch, columns: dict[str, object]) -> pa.Table:
-    blank = {field.name: pa.nulls(len(keys), field.type) for field in MATCHES.arrow}
+    blank = {field.name: pa.nulls(len(keys), field.type) for field in _MATCHES.arrow}
     return pa.table(blank | {name: keys[name] for name in keys.column_names} | columns)

@@ -1,51 +1,29 @@
 """One row for each parent product."""
 
 import pyarrow as pa
-from pyspark.sql import Column, DataFrame
+import pyarrow.compute as pc
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from prefspark.blocks import sum_up, to_blocks, to_frame
+from prefspark.blocks import gather_by, group_by, partition_count, sum_up, to_blocks, to_frame
 from prefspark.sources.layouts import CATALOGUE_LAYOUT
 from prefspark.step import Step
-from prefspark.tables import CATALOGUE, PRODUCTS, REVIEWS, SOURCES, Table
+from prefspark.tables import CATALOGUE, PRODUCTS, REVIEWS, SOURCES
 
-_NAMES = {"category": "category", "title": "product_title", "brand": "brand", "line": "line"}
+_NAMES = ["category", "product_title", "brand", "line"]
 _LISTED = ("title", "brand", "line", "launch_date")
-_PARTS = Table(
-    "parts",
-    """parent_id string, category string, product_title string, brand string, line string,
-    reviews bigint, rated bigint, stars double, first_review date, last_review date""",
-)
+_TOTALS = {
+    **{name: (name, "sum") for name in ("reviews", "rated", "stars")},
+    "first_review": ("first_review", "min"),
+    "last_review": ("last_review", "max"),
+}
 
 
 def describe_products(reviews: DataFrame) -> DataFrame:
     """Return each parent with its dates and rating, under the names that most reviews give it."""
-    keys = ["parent_id", *_NAMES.values()]
-    sums = [([], "count_all"), ("rating", "count"), ("rating", "sum")]
-    sums += [("review_date", "min"), ("review_date", "max")]
-
-    def summarise(rows: pa.Table) -> pa.Table:
-        return rows.group_by(keys, use_threads=False).aggregate(sums).rename_columns(_PARTS.columns)
-
-    blocks = sum_up(to_blocks(reviews, [*keys, "rating", "review_date"]), summarise)
-    variants = (
-        to_frame(blocks, _PARTS)
-        .groupBy(*keys)
-        .agg(
-            *(F.sum(name).alias(name) for name in ("reviews", "rated", "stars")),
-            F.min("first_review").alias("first_review"),
-            F.max("last_review").alias("last_review"),
-        )
-    )
-    return variants.groupBy("parent_id").agg(
-        *(_commonest(column).alias(name) for name, column in _NAMES.items()),
-        F.min("first_review").alias("launch_date"),
-        F.min("first_review").alias("first_review"),
-        F.max("last_review").alias("last_review"),
-        F.sum("reviews").alias("reviews"),
-        F.try_divide(F.sum("stars"), F.sum("rated")).alias("rating"),
-        F.create_map().cast(PRODUCTS.types["attributes"]).alias("attributes"),
-    )
+    blocks = to_blocks(reviews, ["parent_id", *_NAMES, "rating", "review_date"])
+    parts = gather_by(sum_up(blocks, _variants), "parent_id", partition_count(reviews.sparkSession))
+    return to_frame(parts.map(_parents), PRODUCTS)
 
 
 def with_catalogue(products: DataFrame, reviews: DataFrame, catalogue: DataFrame) -> DataFrame:
@@ -68,5 +46,26 @@ def store_products(step: Step) -> int:
     return step.write({PRODUCTS: products})[0]
 
 
-def _commonest(column: str) -> Column:
-    return F.max(F.when(F.col(column).isNotNull(), F.struct("reviews", column)))[column]
+def _variants(reviews: pa.Table) -> pa.Table:
+    return group_by(
+        reviews,
+        ["parent_id", *_NAMES],
+        reviews=("parent_id", "count"),
+        rated=("rating", "count"),
+        stars=("rating", "sum"),
+        first_review=("review_date", "min"),
+        last_review=("review_date", "max"),
+    )
+
+
+def _parents(parts: pa.Table) -> pa.Table:
+    variants = group_by(parts, ["parent_id", *_NAMES], **_TOTALS)
+    commonest = variants.sort_by([(name, "descending") for name in ("reviews", *_NAMES)])
+    rows = group_by(commonest, ["parent_id"], **{n: (n, "first") for n in _NAMES}, **_TOTALS)
+    added = {
+        "title": rows["product_title"],
+        "launch_date": rows["first_review"],
+        "rating": pc.divide(rows["stars"], rows["rated"]),
+        "attributes": pa.array([[]] * len(rows), PRODUCTS.arrow.field("attributes").type),
+    }
+    return pa.table([*rows.columns, *added.values()], [*rows.column_names, *added])

@@ -70,8 +70,9 @@ def _features(
     previous = content = np.uint64(0)
     scope, scope_left = PLAIN, 0
     for at in range(len(hashes)):
-        role, polarity = entries[words[at]]["role"], entries[words[at]]["polarity"]
-        stem = np.uint64(entries[words[at]]["stem"]) if words[at] >= 0 else hashes[at]
+        entry = entries[words[at]]
+        role, polarity = entry["role"], entry["polarity"]
+        stem = np.uint64(entry["stem"]) if words[at] >= 0 else hashes[at]
         link = WORD_DECAY
         if breaks[at] != NO_BREAK:
             previous, content, scope_left = np.uint64(0), np.uint64(0), 0
@@ -85,12 +86,13 @@ def _features(
         # A plain noun has no weight of its own: "battery" is a topic, not an opinion.
         is_topic, is_polar = (role == _NOUN) & (polarity == 0), polarity != 0
         is_pair = (role < _FUNCTION) & (content != 0)
-        row = features[at]
-        row[WORD] = _feature(WORD, stem, np.uint64(scope), not is_topic)
-        row[PAIR] = _feature(PAIR, previous, stem, True)
-        row[POLARITY] = _feature(POLARITY, np.uint64(polarity + 4), np.uint64(scope), is_polar)
-        row[POLAR_PAIR] = _feature(POLAR_PAIR, previous, np.uint64(polarity > 0), is_polar)
-        row[CONTENT_PAIR] = _feature(CONTENT_PAIR, content, stem, is_pair)
+        features[at, WORD] = _feature(WORD, stem, np.uint64(scope), not is_topic)
+        features[at, PAIR] = _feature(PAIR, previous, stem, True)
+        features[at, POLARITY] = _feature(
+            POLARITY, np.uint64(polarity + 4), np.uint64(scope), is_polar
+        )
+        features[at, POLAR_PAIR] = _feature(POLAR_PAIR, previous, np.uint64(polarity > 0), is_polar)
+        features[at, CONTENT_PAIR] = _feature(CONTENT_PAIR, content, stem, is_pair)
         scopes[at], links[at], previous = scope, link, stem
 
         content = stem if role < _FUNCTION or role >= _NEGATOR else content
@@ -129,7 +131,8 @@ def pool(
         if first[span] >= last[span]:
             continue
         own, beyond, peak, mass = 0.0, 0.0, 0.0, float(last[span] - first[span])
-        for value in values[first[span] : last[span]]:
+        for at in range(first[span], last[span]):
+            value = values[np.uint64(at)]
             own, peak = own + value, max(peak, abs(value))
         for step, at in ((-1, first[span] - 1), (1, last[span])):
             reach, inside = 1.0, True

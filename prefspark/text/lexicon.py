@@ -66,5 +66,6 @@ def english() -> Lexicon:
 
 def readable(tokens: Tokens, words: np.ndarray) -> np.ndarray:
     """Tell for each text whether it is English: at least half of its words are known."""
-    known = tokens.sum_by_text(words != ABSENT)
+    unknown = tokens.text_of(np.flatnonzero(words == ABSENT))
+    known = tokens.counts - np.bincount(unknown, minlength=len(tokens.counts))
     return (known > 0) & (known >= MIN_KNOWN_SHARE * tokens.counts)

@@ -70,58 +70,73 @@ def _character_table() -> np.ndarray:
 
 
 @kernel
-def _absorb(state: np.uint64, letter: int) -> np.uint64:
-    state = (state + np.uint64(letter)) * GOLDEN
-    return state ^ (state >> np.uint64(29))
-
-
-@kernel
 def _scan(data: np.ndarray, offsets: np.ndarray, table: np.ndarray) -> tuple[np.ndarray, ...]:
-    # An ASCII word takes a letter and a separator. Any other character may be a word alone.
-    room = (offsets[-1] - offsets[0]) // 2 + len(offsets)
+    # The end of a word cannot be predicted, so the loop does not branch on it. It writes the next
+    # word's slot at every character, and moves on to a new slot by adding a truth value.
+    room = (offsets[-1] - offsets[0]) // 2 + len(offsets)  # a letter and a separator a word
     for byte in data[offsets[0] : offsets[-1]]:
-        room += byte >> 7
+        room += byte >> 7  # beyond ASCII, any character may be a word alone
     hashes, breaks = np.empty(room, np.uint64), np.empty(room, np.uint8)
     starts, ends = np.empty(room, np.int32), np.empty(room, np.int32)
     first_words = np.zeros(len(offsets), np.int64)
-    count = 0
+    count = np.uint64(0)
     for text in range(len(offsets) - 1):
         at, stop = offsets[text], offsets[text + 1]
-        position, pending, in_word, state = 0, SENTENCE, False, np.uint64(0)
+        position = start = end = np.int32(0)
+        pending, state, in_word = np.uint8(SENTENCE), np.uint64(0), False
         while at < stop:
-            code = int(data[np.uint64(at)])
+            code = np.uint64(data[np.uint64(at)])
+            kind = np.uint64(table[code])
             at += 1
-            if code >= 0xC0:
-                extra = 1 + (code >= 0xE0) + (code >= 0xF0)
-                code &= 0x3F >> extra
-                for _ in range(min(extra, stop - at)):
-                    code = code << 6 | data[at] & 0x3F
-                    at += 1
-            if code < _TABLE_SIZE:
-                kind = int(table[np.uint64(code)])
-            else:
-                kind = _SILENT if code in (_VARIATION_SELECTOR, _BYTE_ORDER_MARK) else _ALONE
-            if kind >= _ALONE:
-                if not in_word or kind == _ALONE:
-                    starts[count], breaks[count] = position, pending
-                    pending, state = NO_BREAK, np.uint64(0)
-                    count += 1
-                in_word = kind != _ALONE
-                state = _absorb(state, kind if in_word else code)
-                # Most letters are ASCII and follow a letter. They need none of the tests above.
-                while in_word and at < stop:
-                    byte = data[np.uint64(at)]
-                    if byte >= 0x80 or table[byte] <= _ALONE:
-                        break
-                    state = _absorb(state, table[byte])
-                    at, position = at + 1, position + 1
-                hashes[np.uint64(count - 1)], ends[np.uint64(count - 1)] = state, position + 1
-            elif kind != _SILENT:
-                if kind == _DASH:
-                    kind = _SPACE if in_word else _PAUSE
-                elif kind and in_word and at < stop and 48 <= data[at] <= 57 and code != 10:
-                    kind = _SPACE  # the point in 0.7 and the comma in 1,000
-                pending, in_word = max(pending, kind), False
-            position += 1
+            position += np.int32(1)
+            if (code >= 0x80) | (kind - np.uint64(1) < _ALONE):  # neither a letter nor a space
+                if code >= 0x80:
+                    code, kind, at = _decode(data, at, stop, code, table)
+                if kind == _SILENT:
+                    start += np.int32(not in_word)
+                    continue
+                if kind <= _ALONE:
+                    before_digit = at < stop and 48 <= data[at] <= 57 and code != 10
+                    if kind == _DASH or (in_word and before_digit and kind != _ALONE):
+                        kind = np.uint64(_SPACE if in_word else _PAUSE)  # well-made, 0.7, 1,000
+                    if in_word:
+                        hashes[count], starts[count], ends[count] = state, start, end
+                        breaks[count], pending = pending, np.uint8(NO_BREAK)
+                        count += np.uint64(1)
+                    if kind == _ALONE:
+                        hashes[count], breaks[count] = code * GOLDEN, pending
+                        starts[count], ends[count], pending = position - 1, position, np.uint8(0)
+                        count += np.uint64(1)
+                    else:
+                        pending = max(pending, np.uint8(kind))
+                    state, start, in_word = np.uint64(0), position, False
+                    continue
+            is_letter = kind != _SPACE
+            is_end = in_word & (not is_letter)
+            hashes[count], starts[count], ends[count], breaks[count] = state, start, end, pending
+            count += np.uint64(is_end)
+            pending &= np.uint8(is_end) - np.uint8(1)
+            state = (state + kind) * GOLDEN
+            state = (state ^ (state >> np.uint64(29))) & (np.uint64(0) - np.uint64(is_letter))
+            start += (position - start) & (np.int32(is_letter) - 1)
+            end, in_word = position, is_letter
+        hashes[count], starts[count], ends[count], breaks[count] = state, start, end, pending
+        count += np.uint64(in_word)
         first_words[text + 1] = count
     return hashes[:count], starts[:count], ends[:count], breaks[:count], first_words
+
+
+@kernel
+def _decode(
+    data: np.ndarray, at: int, stop: int, lead: np.uint64, table: np.ndarray
+) -> tuple[np.uint64, np.uint64, int]:
+    """Return the code point that a UTF-8 sequence holds, its kind, and where the next starts."""
+    extra = int(lead >= 0xC0) + int(lead >= 0xE0) + int(lead >= 0xF0)
+    code = np.int64(lead) & 0x3F >> extra
+    for byte in data[at : min(at + extra, stop)]:
+        code = code << 6 | byte & 0x3F
+    if code < _TABLE_SIZE:
+        kind = int(table[code])
+    else:
+        kind = _SILENT if code in (_VARIATION_SELECTOR, _BYTE_ORDER_MARK) else _ALONE
+    return np.uint64(code), np.uint64(kind), at + extra

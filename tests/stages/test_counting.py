@@ -7,6 +7,7 @@ import pyarrow as pa
 import pytest
 
 from prefspark import periods
+from prefspark.stages.categories import choose_period
 from prefspark.stages.cells import with_intervals
 
 pytestmark = pytest.mark.usefixtures("spark")
@@ -88,3 +89,11 @@ def test_intervals_cover_the_true_mean(reviews):
     sums = {"reviews": [reviews] * 4000, "total": units.sum(1), "squares": (units**2).sum(1)}
     cells = with_intervals(pa.table(sums)).to_pandas()
     assert 0.93 <= ((cells["low"] <= 0.56) & (cells["high"] >= 0.56)).mean() <= 1
+
+
+@pytest.mark.parametrize(
+    ("reviews", "span", "period"),
+    [(9000, 1460, "week"), (500, 1460, "quarter"), (30, 1460, "year"), (30, 200, "month")],
+)
+def test_the_default_period_fits_the_data(reviews, span, period):
+    assert choose_period(np.array([reviews, 3]), np.array([span, span]), span) == period
