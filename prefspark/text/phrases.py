@@ -26,7 +26,7 @@ class PhraseTable:
 
     def __init__(self, phrases: Sequence[str]) -> None:
         tokens = tokenize(phrases)
-        size = 1 << int(2 * len(tokens.hashes) + 16383).bit_length()
+        size = 1 << int(4 * len(tokens.hashes) + 16383).bit_length()
         self._keys = np.zeros(size, np.uint64)
         self._values = np.full(size, ABSENT, np.int32)
         self._continues = np.zeros(size, np.bool_)
