@@ -93,7 +93,7 @@ def test_intervals_cover_the_true_mean(reviews):
 
 @pytest.mark.parametrize(
     ("reviews", "span", "period"),
-    [(9000, 1460, "week"), (500, 1460, "quarter"), (30, 1460, "year"), (30, 200, "month")],
+    [(9000, 1460, "week"), (500, 1460, "quarter"), (30, 2000, "year"), (30, 200, "month")],
 )
 def test_the_default_period_fits_the_data(reviews, span, period):
     assert choose_period(np.array([reviews, 3]), np.array([span, span]), span) == period
