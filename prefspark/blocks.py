@@ -44,6 +44,8 @@ def blocks_behind(frame: DataFrame) -> RDD | None:
 def to_blocks(frame: DataFrame, columns: Sequence[str], max_key: int | None = None) -> RDD:
     """Return some columns as Arrow batches, none empty; all rows, or those up to a `key`."""
     spark: Any = frame.sparkSession
+    if frame in _BLOCKS and max_key is None and not frame.is_cached:
+        return _BLOCKS[frame].flatMap(lambda t: filter(len, t.select(columns).to_batches()))
     if frame in _FILES:
         parts = _row_groups(_FILES[frame], max_key)
         tasks = spark.sparkContext.parallelize(
@@ -85,6 +87,12 @@ def from_rows(spark: SparkSession, rows: list[dict[str, Any]], table: Table) -> 
     return to_frame(spark.sparkContext.parallelize([block], 1), table)
 
 
+def union(table: Table, *frames: DataFrame) -> DataFrame:
+    """Return the rows of several DataFrames of one table."""
+    parts = [to_blocks(frame, table.columns) for frame in frames]
+    return to_frame(parts[0].context.union(parts), table)
+
+
 def collect(frame: DataFrame) -> list[dict[str, Any]]:
     """Return the rows of a small DataFrame."""
     if frame in _FILES:
@@ -92,6 +100,11 @@ def collect(frame: DataFrame) -> list[dict[str, Any]]:
     else:
         tables = _BLOCKS[frame].collect() if frame in _BLOCKS else [frame.toArrow()]
     return [row for table in tables for row in table.to_pylist(maps_as_pydicts="strict")]
+
+
+def is_empty(frame: DataFrame) -> bool:
+    """Tell whether a DataFrame has no rows."""
+    return not _FILES[frame] if frame in _FILES else frame.isEmpty()
 
 
 def rows_where(
@@ -118,7 +131,24 @@ def gather_by(blocks: RDD, column: str, partitions: int) -> RDD:
         targets = groups(hash_rows(block[column]) % partitions)
         return ((partition, pa.table(block).take(rows)) for partition, rows in targets)
 
-    return gather(blocks.flatMap(route), partitions).map(pa.concat_tables)
+    parts = gather(blocks.flatMap(route), partitions)
+    return parts.map(lambda tables: pa.concat_tables(tables, promote_options="default"))
+
+
+def gather_categories(*tables: RDD, partitions: int) -> RDD:
+    """Return (category, its rows of each RDD of blocks as one table or None), for each category."""
+
+    def tagged(number: int) -> RDD:
+        split = tables[number].flatMap(by_category)
+        return split.map(lambda entry: (entry[0], (number, pa.table(entry[1]))))
+
+    def joined(entries: Iterable[tuple[int, pa.Table]]) -> list[pa.Table | None]:
+        parts = [[block for n, block in entries if n == number] for number in range(count)]
+        return [pa.concat_tables(blocks).combine_chunks() if blocks else None for blocks in parts]
+
+    count = len(tables)
+    every = tables[0].context.union([tagged(number) for number in range(count)])
+    return every.groupByKey(partitions).mapValues(joined)
 
 
 def group_by(rows: pa.Table, keys: list[str], **results: tuple[str, str]) -> pa.Table:

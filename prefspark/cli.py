@@ -32,6 +32,7 @@ Products = Annotated[
     list[str] | None,
     typer.Option("--products", metavar="FILE", help="A catalogue of products. May be repeated."),
 ]
+Form = Annotated[show.Format, typer.Option("--format")]
 _INPUTS = typer.Argument(metavar="INPUT...", help="Files, folders or globs.", show_default=False)
 WAREHOUSE = "./warehouse"
 
@@ -75,14 +76,51 @@ def _add_stage(stage: pipeline.Stage) -> None:
         commands.run([stage], warehouse, load_settings(config, sets or ()))
 
 
-for _stage in pipeline.STAGES[1:]:
-    _add_stage(_stage)
+@app.command(help=pipeline.BY_NAME["forecast"].purpose)
+def forecast(
+    table: Annotated[
+        str | None,
+        typer.Option(metavar="FILE", help="Attributes and period scores to use instead."),
+    ] = None,
+    form: Form = "table",
+    warehouse: Location = WAREHOUSE,
+    config: Config = None,
+    sets: Set = None,
+) -> None:
+    settings = load_settings(config, sets or ())
+    if table:
+        commands.forecast_table(table, form, settings)
+    else:
+        commands.run([pipeline.BY_NAME["forecast"]], warehouse, settings)
+
+
+for _stage in pipeline.STAGES:
+    if _stage.name not in ("ingest", "forecast"):
+        _add_stage(_stage)
+
+
+@app.command()
+def predict(
+    candidates: Annotated[str, typer.Argument(help="A file with a row for each planned product.")],
+    form: Form = "table",
+    warehouse: Location = WAREHOUSE,
+    config: Config = None,
+    sets: Set = None,
+) -> None:
+    """Give planned products a chance of success, and a score on each feature."""
+    commands.predict(candidates, form, warehouse, load_settings(config, sets or ()))
+
+
+@app.command()
+def catalogue(warehouse: Location = WAREHOUSE, config: Config = None, sets: Set = None) -> None:
+    """Print the products as CSV, to complete and give to --products."""
+    commands.print_catalogue(warehouse, load_settings(config, sets or ()))
 
 
 @app.command("show")
 def show_table(
     table: str,
-    form: Annotated[show.Format, typer.Option("--format")] = "table",
+    form: Form = "table",
     where: Annotated[str | None, typer.Option(metavar="SQL", help="A condition on rows.")] = None,
     limit: Annotated[int | None, typer.Option(min=0, help="All rows; 40 in a table.")] = None,
     warehouse: Location = WAREHOUSE,

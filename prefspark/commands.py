@@ -11,11 +11,14 @@ from prefspark import pipeline, show
 from prefspark.config import Settings
 from prefspark.demo import is_demo
 from prefspark.errors import UserError
+from prefspark.exports import catalogue_rows
+from prefspark.predict import predict_candidates, write_answers
 from prefspark.progress import Progress, printable
 from prefspark.sources.files import find_sources
 from prefspark.sources.inspection import inspect_source
 from prefspark.sources.loads import plan_loads
-from prefspark.tables import ASPECTS, RUNS, SOURCES, Table
+from prefspark.sources.sheets import read_sheet
+from prefspark.tables import ASPECTS, MODELS, PRODUCTS, RUNS, SOURCES, Table
 from prefspark.taxonomy import export_taxonomy
 from prefspark.warehouse import Warehouse
 
@@ -117,13 +120,41 @@ def print_taxonomy(location: str, settings: Settings) -> None:
     sys.stdout.write(export_taxonomy(warehouse.rows(ASPECTS)))
 
 
-def _require(table: Table, warehouse: Warehouse) -> None:
+def print_catalogue(location: str, settings: Settings) -> None:
+    """Print the products as a catalogue to complete."""
+    warehouse = open_warehouse(location, settings)
+    _require(PRODUCTS, warehouse)
+    show.write_rows(*catalogue_rows(warehouse), "csv", sys.stdout)
+
+
+def predict(candidates: str, form: show.Format, location: str, settings: Settings) -> None:
+    """Print what the stored models say of planned products."""
+    warehouse, sheet = open_warehouse(location, settings), read_sheet(candidates, settings.input)
+    _require(MODELS, warehouse, "prelaunch")
+    answers, notes = predict_candidates(sheet, warehouse)
+    write_answers(answers, form, sys.stdout)
+    for note in notes:
+        Progress().note(note)
+
+
+def forecast_table(file: str, form: show.Format, settings: Settings) -> None:
+    """Print forecasts from a ready table of attributes and period scores."""
+    from prefspark.score_table import forecast_sheet
+
+    rows, comparison = forecast_sheet(read_sheet(file, settings.input), settings)
+    show.write_rows(list(comparison[0]), comparison, "table", sys.stderr)
+    show.write_rows(list(rows[0]), rows, form, sys.stdout)
+
+
+def _require(table: Table, warehouse: Warehouse, stage: str | None = None) -> None:
     if not warehouse.runs:
         raise UserError(f"{warehouse.root} holds no tables. Start with: prefspark run FILE")
     if table is RUNS:
         return
-    stage = pipeline.WRITER[table.name]
-    if warehouse.version(table) is None:
-        raise UserError(f"{table.name} is not there yet. Run: prefspark run --until {stage.name}")
-    if pipeline.stale_stage(stage, warehouse):
+    writers = [s for s in pipeline.STAGES if table in s.writes and stage in (None, s.name)]
+    done = [each for each in writers if warehouse.last_run(each.name)]
+    if not done:
+        first = writers[0].name
+        raise UserError(f"{table.name} is not there yet. Run: prefspark run --until {first}")
+    if any(pipeline.stale_stage(each, warehouse) for each in done):
         Progress().note(f"{table.name} is older than its inputs. `prefspark run` updates it.")

@@ -62,6 +62,12 @@ class InputSettings(Section):
         return "\t" if value in ("tab", r"\t") else value
 
 
+class ScopeSettings(Section):
+    find_strays: bool = True
+    keep: list[str] = []
+    drop: list[str] = []
+
+
 class DedupSettings(Section):
     similarity: Annotated[float, Field(ge=0.6, le=1)] = 0.7
     short_words: Annotated[int, Field(ge=3)] = 15
@@ -92,6 +98,23 @@ class AggregateSettings(Section):
     period: Literal["auto", Period] = "auto"
 
 
+class ForecastSettings(Section):
+    form: Literal["default", "paper"] = "default"
+    origins: Count = 5
+    min_reviews: Count = 5
+    particles: Count = 24
+    iterations: Count = 30
+    compare: bool = False
+
+
+class PrelaunchSettings(Section):
+    window_days: Annotated[int, Field(ge=7, le=3650)] = 365
+    min_reviews: Count = 5
+    rating: Annotated[float, Field(ge=1, le=5)] | None = None
+    first_reviews: Annotated[int, Field(ge=0)] = 0
+    compare: bool = False
+
+
 class SparkSettings(Section):
     memory: Annotated[str, Field(pattern=r"^\d+[mg]$")] | None = None
     cores: Count | None = None
@@ -103,12 +126,15 @@ class SparkSettings(Section):
 
 class Settings(Section):
     input: InputSettings = InputSettings()
+    scope: ScopeSettings = ScopeSettings()
     dedup: DedupSettings = DedupSettings()
     sample: SampleSettings = SampleSettings()
     aspects: AspectSettings = AspectSettings()
     score: ScoreSettings = ScoreSettings()
     rank: RankSettings = RankSettings()
     aggregate: AggregateSettings = AggregateSettings()
+    forecast: ForecastSettings = ForecastSettings()
+    prelaunch: PrelaunchSettings = PrelaunchSettings()
     spark: SparkSettings = SparkSettings()
 
 

@@ -40,6 +40,7 @@ STAGES = (
         "Store the reviews of new or changed files.",
         reads=(),
         writes=(t.REVIEWS, t.REJECTS, t.REPEATS, t.SOURCES, t.CATALOGUE, t.PRODUCTS),
+        settings=("scope",),
     ),
     Stage(
         "dedup",
@@ -65,16 +66,30 @@ STAGES = (
     Stage(
         "rank",
         "Rank features by information gain and by their cost in stars.",
-        reads=_SCORED,
+        reads=(*_SCORED, t.PRODUCTS),
         writes=(t.FEATURE_GAIN, t.REVIEW_GAIN),
         settings=("rank",),
     ),
     Stage(
         "aggregate",
         "Average sentiment by product, feature and period.",
-        reads=_SCORED,
+        reads=(*_SCORED, t.PRODUCTS),
         writes=(t.SENTIMENT, *_SENTIMENT),
         settings=("aggregate",),
+    ),
+    Stage(
+        "forecast",
+        "Forecast each feature's score for the coming period.",
+        reads=(t.SENTIMENT, t.CATEGORY_SENTIMENT, t.CATEGORIES, t.PRODUCTS),
+        writes=(t.FORECASTS, t.BACKTESTS, *t.SHARED),
+        settings=("forecast", "sample"),
+    ),
+    Stage(
+        "prelaunch",
+        "Learn what is known before launch about a product's success.",
+        reads=(*_COUNTED, *_SCORED, t.PRODUCT_SENTIMENT, t.CATEGORIES, t.PRODUCTS),
+        writes=(t.LAUNCHES, *t.SHARED),
+        settings=("prelaunch", "sample", "rank", "score"),
     ),
     Stage(
         "report",
@@ -87,6 +102,8 @@ STAGES = (
             t.PRODUCTS,
             t.SOURCES,
             t.REJECTS,
+            t.FORECASTS,
+            t.LAUNCHES,
         ),
         writes=(),
         settings=("sample",),
@@ -94,7 +111,6 @@ STAGES = (
     ),
 )
 BY_NAME = {stage.name: stage for stage in STAGES}
-WRITER = {table.name: stage for stage in STAGES for table in stage.writes}
 
 
 def stages_until(name: str | None) -> Sequence[Stage]:
@@ -123,7 +139,7 @@ def run_stages(
             continue
         with progress.stage(stage.name) as doing:
             started = time.perf_counter()
-            step = Step(warehouse, settings, loads, doing, shared)
+            step = Step(stage.name, warehouse, settings, loads, doing, shared)
             summary = importlib.import_module(f"prefspark.stages.{stage.name}").run(step)
             warehouse.publish(
                 stage=stage.name,

@@ -5,8 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+import pyarrow.compute as pc
+
 from prefspark.config import Settings
-from prefspark.tables import Table
+from prefspark.tables import SHARED, Table
 from prefspark.warehouse import Warehouse
 
 if TYPE_CHECKING:
@@ -19,6 +21,7 @@ if TYPE_CHECKING:
 class Step:
     """One run of one stage. What it writes stays unpublished until the stage has finished."""
 
+    stage: str
     warehouse: Warehouse
     settings: Settings
     loads: Sequence["Load"] = ()
@@ -46,7 +49,8 @@ class Step:
         self.doing(f"writing {', '.join(table.name for table in tables)}")
 
         def write(table: Table) -> None:
-            written = self.warehouse.write(table, tables[table], append=table in append)
+            rows = self._beside_others(table, tables[table]) if table in SHARED else tables[table]
+            written = self.warehouse.write(table, rows, append=table in append)
             self.versions[table.name], self.row_counts[table.name] = written
 
         with ThreadPoolExecutor() as threads:
@@ -56,6 +60,16 @@ class Step:
                 self.spark.sparkContext.cancelAllJobs()
                 raise
         return [self.row_counts[table.name] for table in tables]
+
+    def _beside_others(self, table: Table, rows: "DataFrame") -> "DataFrame":
+        from prefspark.blocks import to_blocks, to_frame
+
+        stage = self.stage
+        blocks = to_blocks(rows, table.columns)
+        if self.warehouse.version(table) is not None:
+            held = to_blocks(self.read(table), table.columns)
+            blocks += held.map(lambda block: block.filter(pc.not_equal(block["stage"], stage)))
+        return to_frame(blocks, table)
 
     def release(self) -> None:
         """Free what the stage has cached."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-FORMAT = 1  # of the warehouse as a whole
+FORMAT = 2  # of the warehouse as a whole
 
 _TYPES = {
     "string": pa.string(),
@@ -66,14 +66,15 @@ SOURCES = Table(
 CATALOGUE = Table(
     "catalogue",
     """product_id string, title string, brand string, line string, launch_date date,
-    attributes map<string,string>, source string, source_version int""",
+    attributes map<string,string>, embedded boolean, source string, source_version int""",
 )
 PRODUCTS = Table(
     "products",
     """parent_id string, category string, title string, brand string, line string,
     launch_date date, first_review date, last_review date, reviews bigint, rating double,
-    attributes map<string,string>""",
+    attributes map<string,string>, in_scope boolean, stray_reason string, model_key string""",
     "category, reviews DESC, parent_id",
+    internal=("model_key",),
 )
 DUPLICATES = Table(
     "duplicates",
@@ -148,6 +149,35 @@ PRODUCT_SENTIMENT = Table(
 FEATURE_SENTIMENT = Table(
     "feature_sentiment", f"category string, aspect string, {_SCORE}", "category, aspect"
 )
+_FORECAST = "category string, parent_id string, aspect string, period date, model string"
+FORECASTS = Table(
+    "forecasts",
+    f"{_FORECAST}, score double, low double, high double, recent double",
+    "category, parent_id NULLS FIRST, aspect",
+)
+BACKTESTS = Table(
+    "backtests",
+    f"{_FORECAST}, score double, low double, high double, actual double, reviews bigint",
+    "category, parent_id NULLS FIRST, aspect, period, model",
+)
+LAUNCHES = Table(
+    "launches",
+    """category string, parent_id string, family string, launch_date date, reviews bigint,
+    rating double, success boolean, popular boolean, fold int, chance_lr double,
+    chance_svm double, chance_brand double""",
+    "category, launch_date, parent_id",
+)
+# Several stages write each of these. A stage replaces the rows that carry its name.
+EVALUATIONS = Table(
+    "evaluations",
+    """task string, category string, model string, metric string, value double, low double,
+    high double, n bigint, stage string""",
+    "category, task, metric, model",
+    internal=("stage",),
+)
+MODELS = Table("models", "stage string, category string, name string, data string", "1, 2, 3")
+NOTES = Table("notes", "stage string, category string, note string", "category, stage, note")
+SHARED = (EVALUATIONS, MODELS, NOTES)
 RUNS = Table(
     "runs",
     """run bigint, stage string, finished timestamp, seconds double, summary string,

@@ -32,12 +32,17 @@ FEATURES = {
     "filter": Feature(0.30, 0.55, 0.3),
     "noise": Feature(0.35, 0.55, 0.5),
     "price": Feature(0.30, 0.7, 0.2),
+    "speed": Feature(0.30, 0.55, 0.6),
     "cord": Feature(0.20, 0.5, 0.0),
 }
 # The change in the chance of praise from the first day to the last.
 TRENDS = {"filter": 0.6, "spout": -0.5}
 # The change in the chance of praise from the lowest value of an attribute to the highest.
-EFFECTS = {"noise": ("watts", -0.7), "handle": ("litres", -0.6)}
+EFFECTS = {"noise": ("watts", -0.7), "handle": ("litres", -0.6), "speed": ("watts", 0.8)}
+LEVELLING = {"speed"}  # these effects are quick at first, and then level off
+LID_PRAISE = dict(zip(BRANDS, (0.3, 0.1, -0.1, -0.3), strict=True))
+LAUNCH_DAYS, SELLING_DAYS = 3 * 365, 900
+STRAYS = {"X001": "Kettle descaler, 6 sachets", "X002": "Stoneware teapot"}
 ATTRIBUTES = {
     "watts": (1200, 1500, 1800, 2100, 2400, 3000),
     "litres": (0.8, 1.0, 1.2, 1.5, 1.7, 2.0),
@@ -60,12 +65,14 @@ class Market:
         return out.getvalue().encode()
 
 
-def generate_market(reviews: int = 6000, products: int = 16, seed: int = 0) -> Market:
+def generate_market(reviews: int = 12_000, products: int = 150, seed: int = 0) -> Market:
     """Return a market. The same arguments give the same one."""
     rng, market = random.Random(seed), Market()
     for number in range(products):
         attributes = {name: rng.choice(values) for name, values in ATTRIBUTES.items()}
-        market.products[f"K{number + 1:03}"] = {"brand": BRANDS[number % len(BRANDS)], **attributes}
+        launch = max(0, rng.randrange(-LAUNCH_DAYS // 3, LAUNCH_DAYS))
+        names = {"model": f"K{number + 1:03}", "brand": BRANDS[number % len(BRANDS)]}
+        market.products[names["model"]] = {**names, "launch": launch, **attributes}
     originals: list[dict[str, Any]] = []
     for number in range(reviews):
         ids = {"review_id": f"R{number:06}", "customer_id": f"C{rng.getrandbits(32):08X}"}
@@ -77,6 +84,9 @@ def generate_market(reviews: int = 6000, products: int = 16, seed: int = 0) -> M
             market.copies[ids["review_id"]] = original["review_id"]
             continue
         review: dict[str, Any] = _review(market.products, rng) | ids
+        if number % 1000 == 999:
+            stray = rng.choice(list(STRAYS))
+            review |= {"product_id": stray, "product_title": STRAYS[stray], "brand": None}
         market.reviews.append(review)
         if len(review["body"].split()) >= 25 and review["review_date"].month < 12:
             originals.append(review)
@@ -98,13 +108,15 @@ def chance_of_praise(name: str, product: dict[str, Any], day: int) -> float:
     if name in EFFECTS:
         attribute, effect = EFFECTS[name]
         least, *_, most = ATTRIBUTES[attribute]
-        chance += effect * ((product[attribute] - least) / (most - least) - 0.5)
-    return chance
+        place = (product[attribute] - least) / (most - least)
+        chance += effect * (0.3 - (1 - place) ** 3 if name in LEVELLING else place - 0.5)
+    return chance + (LID_PRAISE[product["brand"]] if name == "lid" else 0)
 
 
 def _review(products: dict[str, dict[str, Any]], rng: random.Random) -> dict[str, Any]:
-    [product_id] = rng.choices(list(products), [1 / (rank + 4) for rank in range(len(products))])
-    product, day = products[product_id], rng.randrange(DAYS + 1)
+    [product_id] = rng.choices(list(products), [1 / (rank + 30) for rank in range(len(products))])
+    product = products[product_id]
+    day = rng.randint(product["launch"], min(product["launch"] + SELLING_DAYS, DAYS))
     stars, sentences = rng.gauss(4.8, 0.4), [wording.opening(rng)]
     for name, feature in rng.sample(list(FEATURES.items()), len(FEATURES)):
         if rng.random() < feature.share:
@@ -115,7 +127,7 @@ def _review(products: dict[str, dict[str, Any]], rng: random.Random) -> dict[str
     is_stock = rng.random() < STOCK_SHARE
     return {
         "product_id": product_id,
-        "product_title": "{brand} {litres} L {watts} W kettle".format(**product),
+        "product_title": "{brand} {model} {litres} L {watts} W kettle".format(**product),
         "brand": product["brand"],
         "category": CATEGORY,
         "rating": rating,

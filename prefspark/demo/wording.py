@@ -25,6 +25,10 @@ _OWN = {
         "it is ~loud|the noise is ~annoying|it is ~noisy|the noise is terrible",
         "it is ~quiet|it is not loud at all|it boils ~quietly|the noise is no problem",
     ),
+    "speed": (
+        "the speed is ~poor|the speed is a disappointment|I hate the speed",
+        "the speed is ~good|the speed is excellent|I love the speed",
+    ),
     "price": (
         "it is ~expensive|the price is too high|it is overpriced|it is poor value",
         "the price is ~good|it is ~affordable|it is great value|the price is excellent",

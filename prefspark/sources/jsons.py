@@ -60,6 +60,11 @@ class Json:
                         broken.append(Broken(as_text(row) or "", "not a JSON object"))
             yield _batch(rows, broken)
 
+    def holders(self, source: Source) -> Iterator[RawBatch]:
+        """Yield a row for each top-level value, without its reviews."""
+        for values in self.values(source):
+            yield _batch([_product(v, self.nest) for v in values if isinstance(v, dict)], [])
+
     def values(self, source: Source, span: Span = None) -> Iterator[list[Any]]:
         """Yield the file's top-level values, a batch at a time."""
         with open_bytes(source, self.encoding) as stream:
@@ -166,11 +171,16 @@ def _nested_rows(holder: Any, nest: tuple[str, ...]) -> list[Any]:
     listed = _dig(holder, nest) or []
     if not isinstance(listed, list):
         return [listed]
+    product = _product(holder, nest)
+    return [{"product": product, **row} if isinstance(row, dict) else row for row in listed]
+
+
+def _product(holder: Row, nest: tuple[str, ...]) -> Row:
     rest = {key: value for key, value in holder.items() if key != nest[0]}
     product = {key: value for key, value in rest.items() if not isinstance(value, dict)}
     for value in rest.values():
         product |= value if isinstance(value, dict) else {}
-    return [{"product": product, **row} if isinstance(row, dict) else row for row in listed]
+    return product
 
 
 def _dig(value: Any, path: tuple[str, ...] | list[str]) -> Any:

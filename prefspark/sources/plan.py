@@ -11,7 +11,7 @@ from prefspark.config import InputSettings
 from prefspark.sources.dates import ORDERS, parse_dates
 from prefspark.sources.delimited import sniff_delimited
 from prefspark.sources.files import Source, naming, open_bytes
-from prefspark.sources.jsons import sniff_json
+from prefspark.sources.jsons import Json, sniff_json
 from prefspark.sources.layouts import (
     CATALOGUE_LAYOUT,
     TEXT_SCORE,
@@ -47,6 +47,11 @@ class ReadPlan:
     @property
     def is_catalogue(self) -> bool:
         return self.layout.name == CATALOGUE_LAYOUT
+
+    @property
+    def describes_products(self) -> bool:
+        """Whether the reviews lie inside objects that can say more about their product."""
+        return isinstance(self.format, Json) and bool(self.format.nest) and not self.is_catalogue
 
     @property
     def listed_names(self) -> str:

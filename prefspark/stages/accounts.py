@@ -31,7 +31,7 @@ def account(found: Survey, loads: Sequence[Load], known: Sequence[Row]) -> list[
     return rows
 
 
-def summary(sources: Sequence[Row], products: int) -> str:
+def summary(sources: Sequence[Row], products: int, strays: int) -> str:
     """Return a line for each file, and one for them all."""
     lines, files = [], []
     for row in sources:
@@ -42,7 +42,9 @@ def summary(sources: Sequence[Row], products: int) -> str:
     added = f"{len(files):,} files: {_equation(total)}"
     if len(files) <= 1:
         added = f"{total['stored']:,} reviews added"
-    return "\n".join([*lines, f"{added}; {products:,} products in the warehouse"])
+    held = f"{products:,} products in the warehouse"
+    held += f", {strays:,} of them marked as strays" if strays else ""
+    return "\n".join([*lines, f"{added}; {held}"])
 
 
 def _equation(counts: Row) -> str:

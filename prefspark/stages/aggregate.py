@@ -15,7 +15,7 @@ from prefspark.blocks import (
 from prefspark.stages.aspects import aspects_by_category
 from prefspark.stages.categories import describe_categories
 from prefspark.stages.cells import Calendar, pool_cells, sum_cells, with_intervals
-from prefspark.stages.opinions import read_scored
+from prefspark.stages.opinions import read_scored, without_strays
 from prefspark.step import Step
 from prefspark.tables import (
     ASPECTS,
@@ -23,6 +23,7 @@ from prefspark.tables import (
     CATEGORY_SENTIMENT,
     FEATURE_SENTIMENT,
     PRODUCT_SENTIMENT,
+    PRODUCTS,
     REVIEW_SCORES,
     SENTIMENT,
 )
@@ -39,8 +40,13 @@ class Sentiment(NamedTuple):
     by_feature: DataFrame
 
 
-def aggregate(review_scores: DataFrame, aspects: DataFrame, categories: DataFrame) -> Sentiment:
-    """Return mean scores with their 95% intervals."""
+def aggregate(
+    review_scores: DataFrame,
+    aspects: DataFrame,
+    categories: DataFrame,
+    products: DataFrame | None = None,
+) -> Sentiment:
+    """Return mean scores with 95% intervals. Strays in `products` count only for themselves."""
     features = aspects_by_category(aspects)
     calendars = {
         row["category"]: Calendar.of(row["period"], row["first_review"], row["last_review"])
@@ -49,7 +55,7 @@ def aggregate(review_scores: DataFrame, aspects: DataFrame, categories: DataFram
     partitions = partition_count(review_scores.sparkSession)
 
     scored = read_scored(review_scores, ["parent_id", "counts_for_category", "review_date"])
-    gathered = gather_by(scored, "parent_id", partitions)
+    gathered = gather_by(without_strays(scored, products), "parent_id", partitions)
     blocks = gathered.flatMap(lambda rows: sum_cells(rows.to_batches(), features, calendars))
     blocks.persist(StorageLevel.MEMORY_AND_DISK)
 
@@ -71,7 +77,7 @@ def run(step: Step) -> str:
     step.doing("choosing the period")
     scores = step.read(REVIEW_SCORES)
     step.write({CATEGORIES: describe_categories(scores, step.settings.aggregate)})
-    sentiment = aggregate(scores, step.read(ASPECTS), step.read(CATEGORIES))
+    sentiment = aggregate(scores, *map(step.read, (ASPECTS, CATEGORIES, PRODUCTS)))
     cells, _, all_time, _ = step.write(dict(zip(_TABLES, sentiment, strict=True)))
     rows = step.rows(CATEGORIES)
     used = [periods.NOUNS[name] for name in periods.DAYS if name in {row["period"] for row in rows}]

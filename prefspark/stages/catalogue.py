@@ -8,9 +8,9 @@ import pyarrow as pa
 from pyspark import RDD, StorageLevel
 from pyspark.sql import DataFrame, SparkSession
 
-from prefspark.blocks import to_frame
+from prefspark.blocks import partition_count, to_frame
 from prefspark.errors import UserError
-from prefspark.sources.catalogue import read_catalogue
+from prefspark.sources.catalogue import read_catalogue, read_embedded
 from prefspark.sources.loads import Load
 from prefspark.sources.raw import rejects_table
 from prefspark.tables import CATALOGUE, REJECTS
@@ -39,6 +39,13 @@ def read_catalogues(spark: SparkSession, loads: Sequence[Load]) -> Catalogued:
     return Catalogued(
         to_frame(of_kind("products"), CATALOGUE), to_frame(of_kind("rejects"), REJECTS), sources
     )
+
+
+def embedded_catalogues(spark: SparkSession, loads: Sequence[Load]) -> DataFrame:
+    """Return the `catalogue` rows of review files that also describe their products."""
+    tasks = spark.sparkContext.parallelize(loads, min(len(loads), partition_count(spark)))
+    blocks = tasks.flatMap(lambda load: map(load.label, read_embedded(load.plan)))
+    return to_frame(blocks, CATALOGUE)
 
 
 def _read(load: Load) -> Iterator[tuple[str, pa.Table | Counter[str] | UserError]]:

@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 
-from prefspark.blocks import from_rows, gather, partition_count, to_frame
+from prefspark.blocks import from_rows, gather, partition_count, to_frame, union
 from prefspark.demo import is_demo
 from prefspark.errors import UserError
 from prefspark.sources.identity import with_signatures
@@ -23,7 +23,7 @@ from prefspark.sources.loads import Load
 from prefspark.sources.raw import rejects_table
 from prefspark.sources.rows import Rows
 from prefspark.stages.accounts import Row, account, identity, summary
-from prefspark.stages.catalogue import read_catalogues
+from prefspark.stages.catalogue import embedded_catalogues, read_catalogues
 from prefspark.stages.products import store_products
 from prefspark.stages.survey import STORED, Survey, assign_tasks, survey
 from prefspark.step import Step
@@ -88,16 +88,19 @@ def run(step: Step) -> str:
     def kept(table: Table) -> DataFrame:
         return step.read(table).where(~_is_from(replaced)) if replaced else step.read(table)
 
-    added = {} if every else {CATALOGUE: from_rows(step.spark, [], CATALOGUE)}
+    added = {} if every and not replaced else {CATALOGUE: from_rows(step.spark, [], CATALOGUE)}
     rewritten, sources = {}, known
     if loads := [load for load in step.loads if not load.plan.is_catalogue]:
         new = ingest(step.spark, loads, kept(REVIEWS) if every else None, known)
         added |= {REVIEWS: new.reviews, REJECTS: new.rejects, REPEATS: new.repeats}
         rewritten, sources = {} if new.stored is None else {REVIEWS: new.stored}, new.sources
+    if loads := [load for load in step.loads if load.plan.describes_products]:
+        added[CATALOGUE] = embedded_catalogues(step.spark, loads)
     if loads := [load for load in step.loads if load.plan.is_catalogue]:
         products, rejects, listed = read_catalogues(step.spark, loads)
-        added[REJECTS] = added[REJECTS].unionByName(rejects) if REJECTS in added else rejects
-        added[CATALOGUE], sources = products, [*sources, *listed]
+        for table, rows in ((CATALOGUE, products), (REJECTS, rejects)):
+            added[table] = union(table, added[table], rows) if table in added else rows
+        sources = [*sources, *listed]
     rewritten = {table: kept(table) for table in added if replaced} | rewritten
     whole = {table: rows.unionByName(added[table]) for table, rows in rewritten.items()}
     accounts = {SOURCES: from_rows(step.spark, sources, SOURCES)}
@@ -105,7 +108,7 @@ def run(step: Step) -> str:
     for load in step.loads:
         if load.plan.source.stamp() != (load.size, load.modified):
             raise UserError(f"{load.plan.source.name}: changed while it was read. Run again.")
-    return summary(sources[len(known) :], store_products(step))
+    return summary(sources[len(known) :], *store_products(step))
 
 
 def _is_from(identities: set[tuple[str, int]]) -> Column:

@@ -5,12 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from pyspark import RDD
 from pyspark.sql import DataFrame
 
+from prefspark.arrays import HashIndex
 from prefspark.blocks import to_blocks
 from prefspark.tables import OPINION, SCORE_UNIT
-from prefspark.text.buffers import unpack
+from prefspark.text.buffers import hash_rows, unpack
 
 
 class Verdicts(NamedTuple):
@@ -33,6 +35,26 @@ def read_scored(review_scores: DataFrame, columns: Sequence[str]) -> RDD:
         return batch.filter(batch["score"].is_valid()) if batch["score"].null_count else batch
 
     return to_blocks(review_scores, [*columns, "category", "score", "opinions"]).map(readable)
+
+
+def without_strays(blocks: RDD, products: DataFrame | None) -> RDD:
+    """Let the reviews of stray products count for those products, but not for their category."""
+    if products is None:
+        return blocks
+    listed = to_blocks(products, ["parent_id", "in_scope"])
+    hashes = listed.map(lambda b: hash_rows(b["parent_id"].filter(pc.invert(b["in_scope"]))))
+    strays = blocks.context.broadcast(
+        HashIndex(np.concatenate([np.empty(0, np.uint64), *hashes.collect()]))
+    )
+
+    def mark(batch: pa.RecordBatch) -> pa.RecordBatch:
+        is_stray = strays.value.holds(hash_rows(batch["parent_id"]))
+        counts = pc.and_not(batch["counts_for_category"], pa.array(is_stray))
+        return batch.drop_columns(["counts_for_category"]).append_column(
+            "counts_for_category", counts
+        )
+
+    return blocks.map(mark)
 
 
 def verdicts(reviews: pa.RecordBatch, column: str) -> Verdicts:

@@ -15,17 +15,20 @@ from prefspark.blocks import by_category, collect, from_rows, partition_count, t
 from prefspark.config import RankSettings
 from prefspark.models import gain
 from prefspark.stages.aspects import aspects_by_category
-from prefspark.stages.opinions import read_scored, verdicts
+from prefspark.stages.opinions import read_scored, verdicts, without_strays
 from prefspark.step import Step
-from prefspark.tables import ASPECTS, FEATURE_GAIN, REVIEW_GAIN, REVIEW_SCORES
+from prefspark.tables import ASPECTS, FEATURE_GAIN, PRODUCTS, REVIEW_GAIN, REVIEW_SCORES
 from prefspark.text.aspects import Aspect
 from prefspark.text.sentiment import polarity
 
 
 def rank_features(
-    review_scores: DataFrame, aspects: DataFrame, settings: RankSettings | None = None
+    review_scores: DataFrame,
+    aspects: DataFrame,
+    settings: RankSettings | None = None,
+    products: DataFrame | None = None,
 ) -> DataFrame:
-    """Return the `feature_gain` table."""
+    """Return the `feature_gain` table. Given `products`, it leaves their strays out."""
     spark, features = review_scores.sparkSession, aspects_by_category(aspects)
     sizes = {category: len(listed) for category, listed in features.items()}
 
@@ -36,7 +39,8 @@ def rank_features(
             signs = found.review, found.aspect, polarity(found.score), found.mentions
             yield category, gain.gather_evidence(ratings, *signs, sizes.get(category, 0))
 
-    blocks = read_scored(review_scores, ["rating", "counts_for_category"]).flatMap(count)
+    scored = read_scored(review_scores, ["parent_id", "rating", "counts_for_category"])
+    blocks = without_strays(scored, products).flatMap(count)
     totals = blocks.reduceByKey(operator.add, partition_count(spark)).collectAsMap()
     rows = [
         row
@@ -69,7 +73,7 @@ def weigh_reviews(
 def run(step: Step) -> str:
     step.doing("counting opinions against stars")
     scores, aspects = step.read(REVIEW_SCORES), step.read(ASPECTS)
-    feature_gain = rank_features(scores, aspects, step.settings.rank)
+    feature_gain = rank_features(scores, aspects, step.settings.rank, step.read(PRODUCTS))
     step.write(
         {FEATURE_GAIN: feature_gain, REVIEW_GAIN: weigh_reviews(scores, aspects, feature_gain)}
     )
