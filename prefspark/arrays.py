@@ -1,5 +1,6 @@
 """Grouping and look-up in NumPy arrays."""
 
+import functools
 from collections.abc import Iterator
 
 import numpy as np
@@ -27,10 +28,13 @@ class HashIndex:
     """Finds hashes in a long list of them. A table of their low bits rules most out at once."""
 
     def __init__(self, hashes: np.ndarray) -> None:
-        self._order = np.argsort(hashes, kind="stable")
-        self._sorted = hashes[self._order]
+        self._hashes, self._sorted = hashes, np.sort(hashes)
         self._seen = np.zeros(1 << min(16 * len(hashes), 1 << 27).bit_length(), bool)
         self._seen[hashes & len(self._seen) - 1] = True
+
+    @functools.cached_property
+    def _order(self) -> np.ndarray:
+        return np.argsort(self._hashes, kind="stable")
 
     def find(self, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return i and j wherever `wanted[i]` is `hashes[j]`."""
@@ -43,4 +47,15 @@ class HashIndex:
 
     def holds(self, wanted: np.ndarray) -> np.ndarray:
         """Tell for each hash whether it is in the list."""
-        return np.bincount(self.find(wanted)[0], minlength=len(wanted)) > 0
+        is_held = self._seen[wanted & len(self._seen) - 1]
+        likely = wanted[is_held]
+        is_held[is_held] = (
+            self._sorted.take(self._sorted.searchsorted(likely), mode="clip") == likely
+        )
+        return is_held
+
+    def __len__(self) -> int:
+        return len(self._sorted)
+
+    def __reduce__(self) -> tuple[type, tuple[np.ndarray]]:
+        return HashIndex, (self._hashes,)  # the table is quicker to build than to send

@@ -8,19 +8,21 @@ of blocks or of local Parquet files, and what needs blocks or files then goes st
 import pickle
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
-from pyspark import RDD
+from pyspark import RDD, Broadcast
 from pyspark.serializers import BatchedSerializer, CPickleSerializer
 from pyspark.sql import DataFrame, SparkSession
 
-from prefspark.arrays import groups
+from prefspark.arrays import HashIndex, groups
 from prefspark.tables import Table
 from prefspark.text.buffers import hash_rows
 
+Keys: TypeAlias = "int | Broadcast[HashIndex]"  # the largest key, or a list of them
 _ROWS, _TEXT_ROWS = 65_536, 4096  # in a block without and with the reviews' text
 _FILES: "weakref.WeakKeyDictionary[DataFrame, Sequence[str]]" = weakref.WeakKeyDictionary()
 _BLOCKS: "weakref.WeakKeyDictionary[DataFrame, RDD]" = weakref.WeakKeyDictionary()
@@ -36,31 +38,33 @@ def remember_files(frame: DataFrame, files: Sequence[str]) -> None:
     _FILES[frame] = files
 
 
-def blocks_behind(frame: DataFrame) -> RDD | None:
-    """Return the blocks of a DataFrame that comes straight from `to_frame`."""
-    return _BLOCKS.get(frame)
-
-
-def to_blocks(frame: DataFrame, columns: Sequence[str], max_key: int | None = None) -> RDD:
-    """Return some columns as Arrow batches, none empty; all rows, or those up to a `key`."""
+def to_blocks(frame: DataFrame, columns: Sequence[str], keys: "Keys | None" = None) -> RDD:
+    """Return some columns as Arrow batches, none empty; all rows, or those of some keys."""
     spark: Any = frame.sparkSession
-    if frame in _BLOCKS and max_key is None and not frame.is_cached:
-        return _BLOCKS[frame].flatMap(lambda t: filter(len, t.select(columns).to_batches()))
     if frame in _FILES:
-        parts = _row_groups(_FILES[frame], max_key)
-        tasks = spark.sparkContext.parallelize(
-            parts, max(1, min(partition_count(spark), len(parts)))
-        )
-        return tasks.flatMap(lambda part: _read(part[0], part[1], list(columns), max_key))
+        return file_blocks(spark, _FILES[frame], columns, keys)
+    if frame in _BLOCKS and not frame.is_cached:
+        blocks = _BLOCKS[frame].flatMap(lambda table: table.select(columns).to_batches())
+    else:
 
-    def wrap(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        for batch in filter(len, batches):
-            yield pa.record_batch({"block": [pickle.dumps([batch], protocol=5)]})
+        def wrap(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+            for batch in batches:
+                yield pa.record_batch({"block": [pickle.dumps([batch], protocol=5)]})
 
-    rows = frame if max_key is None else frame.where(frame["key"] <= max_key)
-    # The JVM holds a Python RDD as pickled lists. `DataFrame.rdd` would pickle these once more.
-    as_bytes = getattr(rows.select(*columns).mapInArrow(wrap, "block binary")._jdf, "as")
-    return RDD(as_bytes(_bytes_encoder(spark)).toJavaRDD(), spark.sparkContext)
+        rows = frame.where(frame["key"] <= keys) if isinstance(keys, int) else frame
+        # The JVM holds a Python RDD as pickled lists. `DataFrame.rdd` would pickle these again.
+        as_bytes = getattr(rows.select(*columns).mapInArrow(wrap, "block binary")._jdf, "as")
+        blocks = RDD(as_bytes(_bytes_encoder(spark)).toJavaRDD(), spark.sparkContext)
+    return blocks.flatMap(lambda batch: filter(len, [_of_keys(batch, keys)]))
+
+
+def file_blocks(
+    spark: SparkSession, files: Sequence[str], columns: Sequence[str], keys: "Keys | None" = None
+) -> RDD:
+    """As `to_blocks`, for Parquet files that the tasks can open."""
+    parts = _row_groups(files, keys if isinstance(keys, int) else None)
+    tasks = spark.sparkContext.parallelize(parts, max(1, min(partition_count(spark), len(parts))))
+    return tasks.flatMap(lambda part: _read(part[0], part[1], list(columns), keys))
 
 
 def to_frame(blocks: RDD, table: Table) -> DataFrame:
@@ -89,6 +93,8 @@ def from_rows(spark: SparkSession, rows: list[dict[str, Any]], table: Table) -> 
 
 def union(table: Table, *frames: DataFrame) -> DataFrame:
     """Return the rows of several DataFrames of one table."""
+    if len(frames) == 1:
+        return frames[0]
     parts = [to_blocks(frame, table.columns) for frame in frames]
     return to_frame(parts[0].context.union(parts), table)
 
@@ -102,9 +108,11 @@ def collect(frame: DataFrame) -> list[dict[str, Any]]:
     return [row for table in tables for row in table.to_pylist(maps_as_pydicts="strict")]
 
 
-def is_empty(frame: DataFrame) -> bool:
-    """Tell whether a DataFrame has no rows."""
-    return not _FILES[frame] if frame in _FILES else frame.isEmpty()
+def count_rows(frame: DataFrame) -> int:
+    """Return the number of rows of a DataFrame."""
+    if frame in _FILES:
+        return sum(pq.read_metadata(file).num_rows for file in _FILES[frame])
+    return frame.count()
 
 
 def rows_where(
@@ -118,6 +126,15 @@ def rows_where(
     return blocks.flatMap(lambda block: block.to_pylist()).collect() if values else []
 
 
+def route(rows: Any, hashes: np.ndarray, partitions: int) -> Iterator[tuple[int, Any]]:
+    """Yield (partition, its rows) for an array or an Arrow block, by a hash of each row."""
+    if partitions == 1:
+        yield from [(0, rows)] if len(rows) else []
+        return
+    for partition, chosen in groups(hashes % partitions):
+        yield partition, rows[chosen] if isinstance(rows, np.ndarray) else rows.take(chosen)
+
+
 def gather(blocks: RDD, partitions: int) -> RDD:
     """Shuffle (partition, block) pairs, and return each partition's blocks as one list."""
     shuffled = blocks.partitionBy(partitions, lambda partition: partition)
@@ -127,11 +144,8 @@ def gather(blocks: RDD, partitions: int) -> RDD:
 def gather_by(blocks: RDD, column: str, partitions: int) -> RDD:
     """Return a table for each partition, which holds all the rows of its values of a column."""
 
-    def route(block: pa.Table | pa.RecordBatch) -> Iterator[tuple[int, pa.Table]]:
-        targets = groups(hash_rows(block[column]) % partitions)
-        return ((partition, pa.table(block).take(rows)) for partition, rows in targets)
-
-    parts = gather(blocks.flatMap(route), partitions)
+    routed = blocks.flatMap(lambda b: route(pa.table(b), hash_rows(b[column]), partitions))
+    parts = gather(routed, partitions)
     return parts.map(lambda tables: pa.concat_tables(tables, promote_options="default"))
 
 
@@ -203,12 +217,23 @@ def _row_groups(files: Sequence[str], max_key: int | None) -> list[tuple[str, li
     return parts
 
 
+def _of_keys(batch: pa.RecordBatch, keys: "Keys | None") -> pa.RecordBatch:
+    if keys is None:
+        return batch
+    own = batch["key"].to_numpy()
+    return batch.filter(own <= keys if isinstance(keys, int) else keys.value.holds(own))
+
+
 def _read(
-    file: str, numbers: list[int], columns: list[str], max_key: int | None
+    file: str, numbers: list[int], columns: list[str], keys: "Keys | None"
 ) -> Iterator[pa.RecordBatch]:
     with pq.ParquetFile(file, memory_map=True) as parquet:
+        if isinstance(keys, Broadcast):
+            listed = ((n, parquet.read_row_group(n, ["key"])["key"].to_numpy()) for n in numbers)
+            numbers = [number for number, own in listed if keys.value.holds(own).any()]
         rows = _TEXT_ROWS if "body" in columns else _ROWS
-        for batch in parquet.iter_batches(rows, numbers, columns, use_threads=False):
-            kept = batch if max_key is None else batch.filter(pc.less_equal(batch["key"], max_key))
-            if len(kept):
+        for batch in (
+            parquet.iter_batches(rows, numbers, columns, use_threads=False) if numbers else ()
+        ):
+            if len(kept := _of_keys(batch, keys)):
                 yield kept.select(columns)

@@ -33,6 +33,7 @@ Products = Annotated[
     typer.Option("--products", metavar="FILE", help="A catalogue of products. May be repeated."),
 ]
 Form = Annotated[show.Format, typer.Option("--format")]
+Refit = Annotated[bool, typer.Option("--refit", help="Fit features, model and period again.")]
 _INPUTS = typer.Argument(metavar="INPUT...", help="Files, folders or globs.", show_default=False)
 WAREHOUSE = "./warehouse"
 
@@ -48,13 +49,15 @@ def run(
     inputs: Annotated[list[str] | None, _INPUTS] = None,
     products: Products = None,
     until: Annotated[str | None, typer.Option(metavar="STAGE", help="The last stage.")] = None,
+    refit: Refit = False,
     warehouse: Location = WAREHOUSE,
     config: Config = None,
     sets: Set = None,
 ) -> None:
     """Add the inputs, and run every stage that is not up to date."""
     stages = pipeline.stages_until(until)
-    commands.run(stages, warehouse, load_settings(config, sets or ()), inputs or (), products or ())
+    settings = load_settings(config, sets or ())
+    commands.run(stages, warehouse, settings, inputs or (), products or (), refit)
 
 
 @app.command(help=pipeline.STAGES[0].purpose)
@@ -72,8 +75,13 @@ def ingest(
 
 def _add_stage(stage: pipeline.Stage) -> None:
     @app.command(stage.name, help=stage.purpose)
-    def command(warehouse: Location = WAREHOUSE, config: Config = None, sets: Set = None) -> None:
-        commands.run([stage], warehouse, load_settings(config, sets or ()))
+    def command(
+        refit: Refit = False,
+        warehouse: Location = WAREHOUSE,
+        config: Config = None,
+        sets: Set = None,
+    ) -> None:
+        commands.run([stage], warehouse, load_settings(config, sets or ()), refit=refit)
 
 
 @app.command(help=pipeline.BY_NAME["forecast"].purpose)
@@ -115,6 +123,39 @@ def predict(
 def catalogue(warehouse: Location = WAREHOUSE, config: Config = None, sets: Set = None) -> None:
     """Print the products as CSV, to complete and give to --products."""
     commands.print_catalogue(warehouse, load_settings(config, sets or ()))
+
+
+@app.command()
+def unload(
+    sources: Annotated[list[str], typer.Argument(help="Loaded files, or their folders.")],
+    warehouse: Location = WAREHOUSE,
+    config: Config = None,
+    sets: Set = None,
+) -> None:
+    """Take loaded files out again. A review that another file holds too stays."""
+    commands.unload(sources, warehouse, load_settings(config, sets or ()))
+
+
+@app.command()
+def erase(
+    customers: Annotated[list[str], typer.Argument(help="Values of reviews.customer_id.")],
+    warehouse: Location = WAREHOUSE,
+    config: Config = None,
+    sets: Set = None,
+) -> None:
+    """Erase customers' reviews for good. This also deletes every table's history."""
+    commands.erase(customers, warehouse, load_settings(config, sets or ()))
+
+
+@app.command()
+def maintain(
+    keep_days: Annotated[float, typer.Option(min=0, max=36_500, help="Of history.")] = 7,
+    warehouse: Location = WAREHOUSE,
+    config: Config = None,
+    sets: Set = None,
+) -> None:
+    """Compact small files, and delete those of old versions."""
+    commands.maintain(keep_days, warehouse, load_settings(config, sets or ()))
 
 
 @app.command("show")

@@ -2,40 +2,47 @@
 
 import itertools
 import sys
+import tempfile
+import time
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import platformdirs
 
-from prefspark import pipeline, show
+from prefspark import hadoop, pipeline, runner, show
 from prefspark.config import Settings
 from prefspark.demo import is_demo
 from prefspark.errors import UserError
 from prefspark.exports import catalogue_rows
 from prefspark.predict import predict_candidates, write_answers
 from prefspark.progress import Progress, printable
-from prefspark.sources.files import find_sources
+from prefspark.sources.files import Source, find_sources
 from prefspark.sources.inspection import inspect_source
-from prefspark.sources.loads import plan_loads
+from prefspark.sources.loads import is_loaded, plan_loads
 from prefspark.sources.sheets import read_sheet
+from prefspark.step import Request
 from prefspark.tables import ASPECTS, MODELS, PRODUCTS, RUNS, SOURCES, Table
 from prefspark.taxonomy import export_taxonomy
-from prefspark.warehouse import Warehouse
+from prefspark.warehouse import MAINTAIN, Warehouse
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
 _BYTES_A_ROW, _PACKING = 500, 4  # rough, to size Spark
+_UNKNOWN_BYTES = 1 << 30
 _INSPECTED_FILES = 20
 
 
-def open_warehouse(location: str, settings: Settings, size: Callable[[], int] = int) -> Warehouse:
-    """Open a warehouse. `size` tells the bytes of input, in case Spark has to start."""
+def open_warehouse(location: str, settings: Settings, coming: Callable[[], int] = int) -> Warehouse:
+    """Open a warehouse. `coming` tells the bytes of new input, in case Spark has to start."""
 
     def start() -> "SparkSession":
         from prefspark.session import start_spark
 
-        return start_spark(settings.spark, size(), jvm_handles_rows=not warehouse.folder)
+        if not warehouse.folder:  # its size cannot be read without Spark
+            return start_spark(settings.spark, _UNKNOWN_BYTES, jvm_handles_rows=True)
+        return start_spark(settings.spark, _stored_bytes(warehouse) + coming())
 
     warehouse = Warehouse(location, start)
     return warehouse
@@ -47,19 +54,67 @@ def run(
     settings: Settings,
     inputs: Sequence[str] = (),
     products: Sequence[str] = (),
+    refit: bool = False,
 ) -> None:
     """Add the inputs to the warehouse, and bring the stages up to date."""
     size = 0
     warehouse = open_warehouse(location, settings, lambda: size)
-    sources, catalogues = (find_sources(named, warehouse.folder) for named in (inputs, products))
-    with warehouse.writing():
+    with warehouse.writing(), tempfile.TemporaryDirectory(prefix="prefspark-") as scratch:
         known = warehouse.rows(SOURCES)
+
+        def is_new(entry: hadoop.Entry) -> bool:
+            return not is_loaded(entry.uri, entry[1:], settings.input, known)
+
+        sources, catalogues = (
+            _find(named, warehouse, Path(scratch), is_new) for named in (inputs, products)
+        )
         loads = plan_loads(sources, settings.input, known, catalogues)
-        size = _BYTES_A_ROW * sum(row["stored"] for row in known)
-        size += sum(load.size * (_PACKING if load.plan.source.is_packed else 1) for load in loads)
-        pipeline.run_stages(stages, warehouse, settings, loads)
+        size = sum(load.size * (_PACKING if load.plan.source.is_packed else 1) for load in loads)
+        if any(map(hadoop.is_remote, (location, *inputs))):  # Spark started before it was known
+            from prefspark.session import size_partitions
+
+            size_partitions(warehouse.spark, settings.spark, size + _stored_bytes(warehouse))
+        runner.run_stages(stages, warehouse, settings, Request(loads, refit=refit))
     for name in stages[-1].files:
         print(f"{warehouse.root}/{name}")
+
+
+def unload(named: Sequence[str], location: str, settings: Settings) -> None:
+    """Take loaded files out of the warehouse, and update the stages that have run."""
+    warehouse = open_warehouse(location, settings)
+    with warehouse.writing():
+        _require(SOURCES, warehouse)
+        held, chosen = {row["source"] for row in warehouse.rows(SOURCES)}, set()
+        for text in named:
+            name = (
+                text.rstrip("/")
+                if hadoop.is_remote(text)
+                else str(Path(text).expanduser().resolve())
+            )
+            matching = {s for s in held if s == name or s.startswith((f"{name}/", f"{name}!"))}
+            if not matching:
+                raise UserError(
+                    f"{name} was never loaded. `prefspark show sources` lists what was."
+                )
+            chosen |= matching
+        runner.run_as_before(warehouse, Request(unload=frozenset(chosen)))
+
+
+def erase(customers: Sequence[str], location: str, settings: Settings) -> None:
+    """Erase customers' reviews from the tables, their history and the report, for good."""
+    warehouse = open_warehouse(location, settings)
+    with warehouse.writing():
+        _require(SOURCES, warehouse)
+        runner.run_as_before(warehouse, Request(erase=[customer.strip() for customer in customers]))
+        _maintain(warehouse, 0, compact=False)
+
+
+def maintain(keep_days: float, location: str, settings: Settings) -> None:
+    """Compact the tables, and delete the files of old versions."""
+    warehouse = open_warehouse(location, settings)
+    with warehouse.writing():
+        _require(RUNS, warehouse)
+        _maintain(warehouse, keep_days, compact=True)
 
 
 def demo(location: str, settings: Settings) -> None:
@@ -96,9 +151,10 @@ def show_table(
 
 def inspect(inputs: Sequence[str], settings: Settings) -> None:
     """Print how each input would be read, and fail if one would be refused."""
-    sources, faults = find_sources(inputs), []
-    for source in sources[:_INSPECTED_FILES]:
-        result = inspect_source(source, settings.input)
+    with tempfile.TemporaryDirectory(prefix="prefspark-") as scratch:
+        sources, faults = _find(inputs, open_warehouse(scratch, settings), Path(scratch)), []
+        results = [inspect_source(source, settings.input) for source in sources[:_INSPECTED_FILES]]
+    for result in results:
         for label, finding in result.findings:
             print(f"{label:<8} {printable(' '.join(finding.split()))}")
         if result.rows:
@@ -156,5 +212,32 @@ def _require(table: Table, warehouse: Warehouse, stage: str | None = None) -> No
     if not done:
         first = writers[0].name
         raise UserError(f"{table.name} is not there yet. Run: prefspark run --until {first}")
-    if any(pipeline.stale_stage(each, warehouse) for each in done):
+    if any(runner.stale_stage(each, warehouse) for each in done):
         Progress().note(f"{table.name} is older than its inputs. `prefspark run` updates it.")
+
+
+def _stored_bytes(warehouse: Warehouse) -> int:
+    return _BYTES_A_ROW * sum(row["stored"] for row in warehouse.rows(SOURCES))
+
+
+def _find(
+    named: Sequence[str],
+    warehouse: Warehouse,
+    scratch: Path,
+    is_wanted: Callable[[hadoop.Entry], bool] = lambda entry: True,
+) -> list[Source]:
+    found = find_sources([text for text in named if not hadoop.is_remote(text)], warehouse.folder)
+    for uri in filter(hadoop.is_remote, named):
+        from prefspark.remote import fetch_sources
+
+        found += fetch_sources(warehouse.spark, uri, scratch, is_wanted)
+    return found
+
+
+def _maintain(warehouse: Warehouse, keep_days: float, *, compact: bool) -> None:
+    from prefspark import maintenance
+
+    progress, started = Progress(), time.perf_counter()
+    with progress.stage(MAINTAIN):
+        summary = maintenance.maintain(warehouse, keep_days, compact=compact)
+    progress.finished(MAINTAIN, summary, time.perf_counter() - started)

@@ -81,7 +81,7 @@ class SampleSettings(Section):
 class AspectSettings(Section):
     method: Literal["kmeans", "lda"] = "kmeans"
     limit: Annotated[int, Field(ge=3, le=100)] = 25
-    taxonomy: Path | None = None
+    taxonomy: Path | dict[str, Any] | None = None
 
 
 class ScoreSettings(Section):

@@ -1,20 +1,14 @@
-"""The stages, each declared once. The commands and the skipping of finished work derive from it."""
+"""The stages, each declared once.
 
-import importlib
-import json
-import time
+The commands, the skipping of finished work and the Airflow DAG derive from this. Airflow imports it
+without prefspark's dependencies, so it may need only NumPy and Arrow.
+"""
+
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from prefspark import tables as t
-from prefspark.config import Settings
 from prefspark.errors import UserError
-from prefspark.progress import Progress
-from prefspark.sources.loads import Load
-from prefspark.step import Step
-from prefspark.taxonomy import load_taxonomy
-from prefspark.warehouse import Warehouse
 
 REPORT_FILE = "report/index.html"
 
@@ -29,6 +23,12 @@ class Stage:
     writes: tuple[t.Table, ...]
     settings: tuple[str, ...] = ()
     files: tuple[str, ...] = ()
+    keeps_state: bool = False  # that only `--refit` or other settings fit again
+
+    @property
+    def needs(self) -> list["Stage"]:
+        """The stages that write what this one reads."""
+        return [other for other in STAGES if set(other.writes) & set(self.reads)]
 
 
 _COUNTED = (t.REVIEWS, t.DUPLICATES, t.SHARED_REVIEWS)
@@ -39,7 +39,7 @@ STAGES = (
         "ingest",
         "Store the reviews of new or changed files.",
         reads=(),
-        writes=(t.REVIEWS, t.REJECTS, t.REPEATS, t.SOURCES, t.CATALOGUE, t.PRODUCTS),
+        writes=(t.REVIEWS, t.REJECTS, t.REPEATS, t.SOURCES, t.CATALOGUE, t.PRODUCTS, t.ERASED),
         settings=("scope",),
     ),
     Stage(
@@ -55,6 +55,7 @@ STAGES = (
         reads=_COUNTED,
         writes=(t.ASPECTS,),
         settings=("aspects", "sample"),
+        keeps_state=True,
     ),
     Stage(
         "score",
@@ -62,6 +63,7 @@ STAGES = (
         reads=(*_COUNTED, t.ASPECTS),
         writes=(t.SCORERS, t.REVIEW_SCORES, t.MENTIONS),
         settings=("score", "sample"),
+        keeps_state=True,
     ),
     Stage(
         "rank",
@@ -76,6 +78,7 @@ STAGES = (
         reads=(*_SCORED, t.PRODUCTS),
         writes=(t.SENTIMENT, *_SENTIMENT),
         settings=("aggregate",),
+        keeps_state=True,
     ),
     Stage(
         "forecast",
@@ -118,74 +121,3 @@ def stages_until(name: str | None) -> Sequence[Stage]:
     if name and name not in BY_NAME:
         raise UserError(f"--until takes one of {', '.join(BY_NAME)}, not {name!r}.")
     return STAGES[: STAGES.index(BY_NAME[name]) + 1] if name else STAGES
-
-
-def run_stages(
-    stages: Sequence[Stage],
-    warehouse: Warehouse,
-    settings: Settings,
-    loads: Sequence[Load] = (),
-) -> None:
-    """Run and publish each stage whose inputs or settings have changed since it last ran."""
-    progress = Progress()
-    used = {stage.name: _settings_of(stage, settings) for stage in stages}
-    shared: dict[str, Any] = {}
-    for stage in stages:
-        _require_inputs(stage, warehouse, loads)
-        last = warehouse.last_run(stage.name)
-        is_done = last and last["settings"] == used[stage.name] and _is_current(stage, warehouse)
-        if is_done and (stage.reads or not loads) and all(map(warehouse.has, stage.files)):
-            progress.skipped(stage.name)
-            continue
-        with progress.stage(stage.name) as doing:
-            started = time.perf_counter()
-            step = Step(stage.name, warehouse, settings, loads, doing, shared)
-            summary = importlib.import_module(f"prefspark.stages.{stage.name}").run(step)
-            warehouse.publish(
-                stage=stage.name,
-                seconds=time.perf_counter() - started,
-                summary=summary.splitlines()[-1],
-                settings=used[stage.name],
-                inputs=_input_versions(stage, warehouse),
-                outputs=step.versions,
-                rows=step.row_counts,
-            )
-            step.release()
-        progress.finished(stage.name, summary, time.perf_counter() - started)
-
-
-def stale_stage(stage: Stage, warehouse: Warehouse) -> Stage | None:
-    """Return the earliest stage that has to run before this one's tables fit the reviews."""
-    behind = (stale_stage(before, warehouse) for before in _before(stage))
-    return next(filter(None, behind), None if _is_current(stage, warehouse) else stage)
-
-
-def _before(stage: Stage) -> list[Stage]:
-    return [other for other in STAGES if set(other.writes) & set(stage.reads)]
-
-
-def _input_versions(stage: Stage, warehouse: Warehouse) -> dict[str, int | None]:
-    return {table.name: warehouse.version(table) for table in stage.reads}
-
-
-def _is_current(stage: Stage, warehouse: Warehouse) -> bool:
-    last = warehouse.last_run(stage.name)
-    return last is not None and last["inputs"] == _input_versions(stage, warehouse)
-
-
-def _require_inputs(stage: Stage, warehouse: Warehouse, loads: Sequence[Load]) -> None:
-    if not loads and not warehouse.last_run("ingest"):
-        raise UserError(f"{warehouse.root} holds no reviews yet. Start with: prefspark run FILE")
-    for before in _before(stage):
-        if stale := stale_stage(before, warehouse):
-            raise UserError(
-                f"{stage.name} needs {stale.name} to run first. "
-                f"Run what is missing with: prefspark run --until {stage.name}"
-            )
-
-
-def _settings_of(stage: Stage, settings: Settings) -> str:
-    used = settings.model_dump(mode="json", include=set(stage.settings))
-    if "aspects" in used:  # what counts is the file's content, not its name
-        used["aspects"]["taxonomy"] = load_taxonomy(settings.aspects.taxonomy).model_dump()
-    return json.dumps(used)

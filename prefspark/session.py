@@ -25,12 +25,14 @@ _BYTES_A_PARTITION = 512 * MB
 _SMALL_INPUT_BYTES = 8 * MB
 _KEPT_LOGS = 20
 _PARTITIONS = "spark.sql.shuffle.partitions"
+_LOG_PARTITIONS = "spark.databricks.delta.snapshotPartitions"
 
 # What the stages rely on. All of it can be set on a running session.
 _SQL_SETTINGS = {
     "spark.sql.session.timeZone": "UTC",
     "spark.sql.execution.arrow.maxBytesPerBatch": str(4 * MB),
     "spark.sql.execution.arrow.maxRecordsPerBatch": "50000",
+    "spark.databricks.delta.stats.collect": "false",
 }
 _DELTA_SETTINGS = {
     "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension",
@@ -70,8 +72,7 @@ _LOCAL_SETTINGS = {
     "spark.python.worker.memory": "2g",  # beyond this a worker spills even the smallest sums
     "spark.rdd.compress": "false",
     "spark.sql.adaptive.enabled": "false",
-    "spark.databricks.delta.snapshotPartitions": "1",
-    "spark.databricks.delta.stats.collect": "false",
+    "spark.databricks.delta.allFilesInCrc.enabled": "false",  # costs each commit a Spark job
     "spark.python.sql.dataFrameDebugging.enabled": "false",
 }
 
@@ -88,11 +89,19 @@ def start_spark(
         _start_local(settings, input_bytes, jvm_handles_rows and input_bytes >= _QUICK_BYTES)
     spark = SparkSession.builder.appName("prefspark").getOrCreate()
     _check(spark)
+    _include_wheel(spark.sparkContext)
     for key, value in _SQL_SETTINGS.items():
         spark.conf.set(key, value)
-    if is_ours or spark.conf.get(_PARTITIONS, None) is None or settings.partitions:
-        spark.conf.set(_PARTITIONS, settings.partitions or _partitions(spark, input_bytes))
+    if spark.conf.get(_LOG_PARTITIONS, None) is None:
+        spark.conf.set(_LOG_PARTITIONS, "1")  # the logs are short
+    size_partitions(spark, settings, input_bytes)
     return spark
+
+
+def size_partitions(spark: SparkSession, settings: SparkSettings, input_bytes: int) -> None:
+    """Fit the partitions to the input, unless the user has chosen their number."""
+    if settings.partitions or not spark.sparkContext.getConf().contains(_PARTITIONS):
+        spark.conf.set(_PARTITIONS, settings.partitions or _partitions(spark, input_bytes))
 
 
 def log_file() -> Path:
@@ -105,6 +114,13 @@ def _partitions(spark: SparkSession, input_bytes: int) -> int:
     if input_bytes < _SMALL_INPUT_BYTES:
         return 1
     return cores * math.ceil(input_bytes / _BYTES_A_PARTITION / cores)
+
+
+def _include_wheel(context: SparkContext) -> None:
+    """Spark sends a wheel on --py-files to the executors, but does not put it on their path."""
+    archive = Path(__file__).parents[1]
+    if archive.suffix == ".whl" and archive.name not in (context._python_includes or ()):
+        context._python_includes = [*(context._python_includes or ()), archive.name]
 
 
 def _check(spark: SparkSession) -> None:

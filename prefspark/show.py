@@ -1,7 +1,8 @@
-"""Printing a table without Spark, for people, spreadsheets or programs."""
+"""Printing a table for people, spreadsheets or programs. A local one needs no Spark."""
 
 import csv
 import difflib
+import itertools
 import json
 import sys
 from collections.abc import Iterable, Iterator, Sequence
@@ -15,7 +16,7 @@ from rich.text import Text
 
 from prefspark.errors import UserError
 from prefspark.progress import printable
-from prefspark.tables import RUNS, TABLES, Table
+from prefspark.tables import TABLES, Table
 from prefspark.warehouse import Warehouse
 
 Format = Literal["table", "csv", "json"]
@@ -38,16 +39,11 @@ def query(
     warehouse: Warehouse, table: Table, where: str | None, limit: int | None
 ) -> tuple[list[str], Iterator[Row]]:
     """Return the columns and the rows of a table's published version."""
-    from deltalake import QueryBuilder
-    from deltalake.exceptions import DeltaError
-
     columns = [name for name in table.columns if name not in table.internal]
-    version = None if table is RUNS else warehouse.version(table)
-    sql = "SELECT {} FROM {}".format(", ".join(f'"{name}"' for name in columns), table.name)
+    sql = "SELECT {} FROM {}".format(", ".join(f"`{name}`" for name in columns), table.name)
     sql += f" WHERE ({where}\n)" if where else ""
     sql += f" ORDER BY {table.order}" if table.order else ""
     sql += f" LIMIT {limit}" if limit is not None else ""
-    builder = QueryBuilder().register(table.name, warehouse.delta_table(table, version))
 
     def refusal(error: Exception) -> UserError:
         cause = str(error).splitlines()[0].partition(" Valid fields")[0]
@@ -55,16 +51,26 @@ def query(
 
     def rows() -> Iterator[Row]:
         try:
-            for batch in pa.RecordBatchReader.from_stream(reader):
-                yield from batch.to_pylist(maps_as_pydicts="strict")
-        except (pa.ArrowException, OSError) as error:
+            yield from (_ask_deltalake if warehouse.folder else _ask_spark)(warehouse, table, sql)
+        except Exception as error:  # each engine has its own errors for a bad condition
             raise refusal(error) if where else error from None
 
-    try:
-        reader = builder.execute(sql)
-    except DeltaError as error:
-        raise refusal(error) if where else error from None
-    return columns, rows()
+    found = rows()
+    return columns, itertools.chain(list(itertools.islice(found, 1)), found)  # to fail at once
+
+
+def _ask_deltalake(warehouse: Warehouse, table: Table, sql: str) -> Iterator[Row]:
+    from deltalake import QueryBuilder
+
+    stored = warehouse.delta_table(table, warehouse.version(table))
+    reader = QueryBuilder().register(table.name, stored).execute(sql)
+    for batch in pa.RecordBatchReader.from_stream(reader):
+        yield from batch.to_pylist(maps_as_pydicts="strict")
+
+
+def _ask_spark(warehouse: Warehouse, table: Table, sql: str) -> Iterator[Row]:
+    warehouse.read(table).createOrReplaceTempView(table.name)
+    return (row.asDict() for row in warehouse.spark.sql(sql).toLocalIterator())
 
 
 def write_rows(columns: Sequence[str], rows: Iterable[Row], form: Format, out: TextIO) -> None:

@@ -1,32 +1,52 @@
 """What a running stage is given: its settings, its tables, and a way to say what it is doing."""
 
-from collections.abc import Callable, Container, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from prefspark.config import Settings
 from prefspark.tables import SHARED, Table
-from prefspark.warehouse import Warehouse
+from prefspark.warehouse import Amendment, Removal, Warehouse
 
 if TYPE_CHECKING:
+    from pyspark import RDD
     from pyspark.sql import DataFrame, SparkSession
 
     from prefspark.sources.loads import Load
 
 
+@dataclass(frozen=True)
+class Request:
+    """What a command asks for, beyond bringing stages up to date."""
+
+    loads: Sequence["Load"] = ()
+    unload: frozenset[str] = frozenset()  # sources
+    erase: Sequence[str] = ()  # customers
+    refit: bool = False
+
+    @property
+    def changes_reviews(self) -> bool:
+        return bool(self.loads or self.unload or self.erase)
+
+
 @dataclass
 class Step:
-    """One run of one stage. What it writes stays unpublished until the stage has finished."""
+    """One run of one stage. What it writes stays unpublished until the stage has finished.
+
+    `last` is the stage's last row in `runs`, if this run may build on what that one wrote.
+    """
 
     stage: str
     warehouse: Warehouse
     settings: Settings
-    loads: Sequence["Load"] = ()
-    doing: Callable[[str], None] = lambda activity: None
-    shared: dict[str, Any] = field(default_factory=dict)  # among the stages of one run
+    request: Request
+    last: dict[str, Any] | None
+    doing: Callable[[str], None]
+    shared: dict[str, Any]  # among the stages of one run
     versions: dict[str, int] = field(default_factory=dict)
     row_counts: dict[str, int] = field(default_factory=dict)
 
@@ -34,42 +54,41 @@ class Step:
     def spark(self) -> "SparkSession":
         return self.warehouse.spark
 
+    def version(self, table: Table) -> int | None:
+        """Return the version that this stage has written, or else the published one."""
+        return self.versions.get(table.name, self.warehouse.version(table))
+
     def read(self, table: Table) -> "DataFrame":
-        """Return a published table, or one that this stage has written."""
-        return self.warehouse.read(table, self.versions.get(table.name))
+        return self.warehouse.read(table, self.version(table))
 
     def rows(self, table: Table) -> list[dict[str, Any]]:
         """Return the rows of a small table."""
-        return self.warehouse.rows(table, self.versions.get(table.name))
+        return self.warehouse.rows(table, self.version(table))
 
-    def write(
-        self, tables: Mapping[Table, "DataFrame"], append: Container[Table] = ()
-    ) -> list[int]:
-        """Write tables side by side, as much of a write is waiting. Return the rows written."""
+    def changed(self, table: Table, columns: Sequence[str]) -> "RDD | None":
+        """Return blocks with every row that has come or gone since `last`, if that can be told."""
+        return self.warehouse.changed(table, self.last["run"], columns) if self.last else None
+
+    def write(self, tables: Mapping[Table, "DataFrame | Amendment"]) -> list[int]:
+        """Replace or amend tables side by side, as much of a write is waiting. Count new rows."""
         self.doing(f"writing {', '.join(table.name for table in tables)}")
 
-        def write(table: Table) -> None:
-            rows = self._beside_others(table, tables[table]) if table in SHARED else tables[table]
-            written = self.warehouse.write(table, rows, append=table in append)
-            self.versions[table.name], self.row_counts[table.name] = written
+        def write(table: Table) -> int:
+            change, base = tables[table], self.version(table)
+            if not isinstance(change, Amendment):
+                is_shared = table in SHARED
+                change = Amendment(change, _rows_of(self.stage) if is_shared else None)
+                base = base if is_shared else None
+            self.versions[table.name], count = self.warehouse.write(table, change, base)
+            self.row_counts[table.name] = count
+            return count
 
         with ThreadPoolExecutor() as threads:
             try:
-                list(threads.map(write, tables))
+                return list(threads.map(write, tables))
             except BaseException:
                 self.spark.sparkContext.cancelAllJobs()
                 raise
-        return [self.row_counts[table.name] for table in tables]
-
-    def _beside_others(self, table: Table, rows: "DataFrame") -> "DataFrame":
-        from prefspark.blocks import to_blocks, to_frame
-
-        stage = self.stage
-        blocks = to_blocks(rows, table.columns)
-        if self.warehouse.version(table) is not None:
-            held = to_blocks(self.read(table), table.columns)
-            blocks += held.map(lambda block: block.filter(pc.not_equal(block["stage"], stage)))
-        return to_frame(blocks, table)
 
     def release(self) -> None:
         """Free what the stage has cached."""
@@ -77,3 +96,10 @@ class Step:
         self.spark.catalog.clearCache()
         for blocks in context._jsc.getPersistentRDDs().values():
             blocks.unpersist()
+
+
+def _rows_of(stage: str) -> Removal:
+    def is_own(rows: pa.RecordBatch) -> pa.Array:
+        return pc.equal(rows["stage"], stage)
+
+    return Removal(["stage"], is_own)

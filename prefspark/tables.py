@@ -44,17 +44,25 @@ class Table:
         return pa.schema({name: _TYPES[kind] for name, kind in self.types.items()})
 
 
+_REVIEW = """review_id string, product_id string, parent_id string, product_title string,
+    brand string, line string, category string, customer_id string, rating double,
+    review_date date, title string, body string, helpful_votes int, total_votes int,
+    verified boolean, incentivized boolean, source string, source_version int, key bigint,
+    key_check bigint, content bigint"""
+_HASHES = ("key", "key_check", "content")
 REVIEWS = Table(
     "reviews",
-    """review_id string, product_id string, parent_id string, product_title string, brand string,
-    line string, category string, customer_id string, rating double, review_date date,
-    title string, body string, helpful_votes int, total_votes int, verified boolean,
-    incentivized boolean, source string, source_version int, words int, key bigint,
-    key_check bigint, content bigint, text_hash bigint, signature binary""",
-    internal=("key", "key_check", "content", "text_hash", "signature"),
+    f"{_REVIEW}, words int, text_hash bigint, signature binary",
+    internal=(*_HASHES, "text_hash", "signature"),
 )
-REJECTS = Table("rejects", "source string, source_version int, raw string, reason string", "source")
-REPEATS = Table("repeats", "review_id string, product_id string, source string, source_version int")
+REPEATS = Table("repeats", _REVIEW, internal=(*_HASHES, "title", "body"))
+REJECTS = Table(
+    "rejects",
+    "source string, source_version int, raw string, reason string, customer_id string",
+    "source",
+    internal=("customer_id",),
+)
+ERASED = Table("erased", "kind string, hash bigint")
 SOURCES = Table(
     "sources",
     """source string, source_version int, layout string, read bigint, stored bigint,
@@ -91,18 +99,22 @@ SHARED_REVIEWS = Table(
 )
 ASPECTS = Table(
     "aspects",
-    "category string, aspect string, terms array<string>, origin string, position int",
+    """category string, aspect string, terms array<string>, origin string, position int,
+    fixed boolean""",
     "category, position",
 )
 SCORERS = Table(
-    "scorers", "category string, reviews bigint, weights binary", "category", ("weights",)
+    "scorers",
+    "category string, reviews bigint, weights binary, fixed boolean",
+    "category",
+    ("weights",),
 )
 REVIEW_SCORES = Table(
     "review_scores",
     """review_id string, product_id string, parent_id string, category string,
     counts_for_category boolean, rating double, review_date date, score double, base_score double,
-    opinions binary""",
-    internal=("opinions",),
+    opinions binary, key bigint, stamp bigint""",
+    internal=("opinions", "key", "stamp"),
 )
 # One mention in `review_scores.opinions`. `aspect` is a position in `aspects`.
 OPINION = np.dtype([
@@ -127,7 +139,7 @@ REVIEW_GAIN = Table("review_gain", "review_id string, product_id string, delta d
 CATEGORIES = Table(
     "categories",
     """category string, period string, first_review date, last_review date, products bigint,
-    reviews bigint, unread bigint, undated bigint, rating double""",
+    reviews bigint, unread bigint, undated bigint, rating double, fixed boolean""",
     "reviews DESC, category",
 )
 _SCORE = "score double, low double, high double, reviews bigint, positive bigint, negative bigint"

@@ -44,9 +44,11 @@ class Taxonomy(Section):
         return [self.all, *own]
 
 
-def load_taxonomy(file: Path | None) -> Taxonomy:
-    """Read a taxonomy file. Without one, nothing is edited."""
-    return validated(Taxonomy, read_toml(file), f"taxonomy in {file}") if file else Taxonomy()
+def load_taxonomy(given: Path | dict[str, Any] | None) -> Taxonomy:
+    """Read a taxonomy file, or its contents. Without one, nothing is edited."""
+    if isinstance(given, Path):
+        return validated(Taxonomy, read_toml(given), f"taxonomy in {given}")
+    return validated(Taxonomy, given or {}, "taxonomy")
 
 
 def export_taxonomy(aspects: Iterable[Mapping[str, Any]]) -> str:

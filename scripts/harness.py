@@ -5,12 +5,14 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 import pandas as pd
 import psutil
+import pyarrow as pa
+from deltalake import QueryBuilder
 
 from prefspark.commands import open_warehouse
 from prefspark.config import Settings
@@ -55,19 +57,24 @@ def scratch() -> Iterator[Path]:
 def load(warehouse: Path, table: Table, columns: list[str] | None = None) -> pd.DataFrame:
     """Return the published version of a table."""
     opened = open_warehouse(str(warehouse), Settings())
-    return opened.delta_table(table, opened.version(table)).to_pandas(columns=columns)
+    stored = QueryBuilder().register("t", opened.delta_table(table, opened.version(table)))
+    names = ", ".join(f"`{name}`" for name in columns or table.columns)
+    rows = stored.execute(f"SELECT {names} FROM t")
+    read = pa.table(rows.read_all())
+    return read.cast(pa.schema(map(table.arrow.field, read.column_names))).to_pandas()
 
 
-def differing_tables(first: Path, second: Path) -> list[str]:
+def differing_tables(first: Path, second: Path, tables: Iterable[Table] = ()) -> list[str]:
     """Name the tables, `runs` aside, that differ by more than 1e-9 between two warehouses."""
 
     def ordered(warehouse: Path, table: Table) -> pd.DataFrame:
         rows = load(warehouse, table)
         exact = [name for name, kind in table.types.items() if kind != "double"]
-        return rows.sort_values(exact, key=lambda column: column.map(repr), ignore_index=True)
+        order = rows[exact].map(repr).join(rows.drop(columns=exact).round(6))
+        return rows.loc[order.sort_values(list(order)).index].reset_index(drop=True)
 
     differing = []
-    for table in TABLES.values():
+    for table in tables or TABLES.values():
         if table is not RUNS:
             try:
                 pair = ordered(first, table), ordered(second, table)

@@ -9,7 +9,7 @@ from pyspark.sql import Window
 from pyspark.sql import functions as F
 
 from prefspark import tables as t
-from prefspark.blocks import rows_where
+from prefspark.blocks import count_rows, rows_where
 from prefspark.report.quotes import Quote, find_quotes
 from prefspark.stages.sampling import read_sample
 from prefspark.step import Step
@@ -84,7 +84,7 @@ def query_removed(step: Step) -> Removed:
         [row.asDict() for row in reasons.collect()],
         kinds,
         [row | {"text": dict(texts)[row["duplicate_of"]]} for row in examples],
-        step.warehouse.row_count(t.SHARED_REVIEWS),
+        count_rows(step.read(t.SHARED_REVIEWS)),
     )
 
 

@@ -8,10 +8,10 @@ import io
 import re
 import zipfile
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePath
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import pyarrow as pa
 
@@ -24,20 +24,37 @@ _DATA = (".tsv", ".csv", ".txt", ".tab", ".json", ".jsonl", ".ndjson", ".parquet
 _PAPERWORK = re.compile(r"(readme|licen[cs]e|notice|changelog)\b|~\$", re.IGNORECASE)
 
 
+class Origin(NamedTuple):
+    """Where a copied file came from, and how an executor finds its own copy."""
+
+    uri: str
+    size: int
+    modified: int
+    locate: Callable[[Path], Path]
+
+
 @dataclass(frozen=True)
 class Source:
     """A file, a member of a zip file, or the folder of a Delta table."""
 
-    path: Path
+    place: Path
     member: str | None = None
+    origin: Origin | None = None
+
+    @property
+    def path(self) -> Path:
+        if self.origin and not self.place.exists():
+            return self.origin.locate(self.place)
+        return self.place
 
     @property
     def name(self) -> str:
-        return f"{self.path}!{self.member}" if self.member else str(self.path)
+        file = self.origin.uri if self.origin else str(self.place)
+        return f"{file}!{self.member}" if self.member else file
 
     @property
     def leaf(self) -> PurePath:
-        return PurePath(self.member or self.path.name)
+        return PurePath(self.member or PurePath(self.name).name)
 
     @property
     def stem(self) -> str:
@@ -51,6 +68,8 @@ class Source:
 
     def stamp(self) -> tuple[int, int]:
         """Return the size and the time of the last change, in nanoseconds."""
+        if self.origin:
+            return self.origin.size, self.origin.modified
         files = self.path.rglob("*") if self.path.is_dir() else [self.path]
         stats = [file.stat() for file in files if file.is_file()]
         return sum(stat.st_size for stat in stats), max(stat.st_mtime_ns for stat in stats)
@@ -60,8 +79,6 @@ def find_sources(inputs: Sequence[str], warehouse: Path | None = None) -> list[S
     """Return the sources that the inputs name, each once, in order of name."""
     found: dict[str, Source] = {}
     for text in inputs:
-        if re.match(r"(?!file:)\w{2,}://", text):
-            raise UserError(f"{text}: inputs must be local or mounted paths, not URIs.")
         path = Path(text.removeprefix("file://")).expanduser()
         named = [path] if path.exists() else map(Path, glob.glob(str(path), recursive=True))  # noqa: PTH207
         sources = [s for p in named for s in _walk(p.resolve(), path.exists(), warehouse)]
@@ -72,36 +89,39 @@ def find_sources(inputs: Sequence[str], warehouse: Path | None = None) -> list[S
     return [found[name] for name in sorted(found)]
 
 
-def _is_data(path: PurePath) -> bool:
+def is_data(path: PurePath) -> bool:
+    """Tell whether a file that was not named itself is worth reading."""
     is_known = path.suffix.lower() in (*_DATA, *_PACKED, ".zip") or path.name.startswith("part-")
     return is_known and not path.name.startswith(".") and not _PAPERWORK.match(path.name)
 
 
 def _walk(path: Path, is_named: bool, warehouse: Path | None) -> Iterator[Source]:
-    if path.is_dir() and not is_named and (path == warehouse or _is_clutter(path.name)):
+    if path.is_dir() and not is_named and (path == warehouse or is_clutter(path.name)):
         return
     if (path / "_delta_log").is_dir():
         yield Source(path)
     elif path.is_dir():
         for child in sorted(path.iterdir()):
             yield from _walk(child, False, warehouse)
-    elif path.suffix.lower() == ".zip":
-        yield from _members(Source(path))
-    elif is_named or _is_data(path):
-        yield Source(path)
+    elif is_named or is_data(path):
+        yield from members(Source(path))
 
 
-def _is_clutter(folder: str) -> bool:
+def is_clutter(folder: str) -> bool:
+    """Tell whether a folder is one that tools leave behind."""
     return folder.startswith(".") or folder == "__MACOSX"
 
 
-def _members(archive: Source) -> list[Source]:
+def members(archive: Source) -> list[Source]:
+    """Return the data files in a zip file, or any other file itself."""
+    if archive.leaf.suffix.lower() != ".zip":
+        return [archive]
     with naming(archive), zipfile.ZipFile(archive.path) as opened:
         paths = {name: PurePath(name) for name in opened.namelist()}
         names = [
             name
             for name, path in paths.items()
-            if _is_data(path) and not any(map(_is_clutter, path.parent.parts))
+            if is_data(path) and not any(map(is_clutter, path.parent.parts))
         ]
         if any(paths[name].suffix.lower() == ".zip" for name in names):
             raise Unreadable("holds another zip file. Unpack the outer one first.")

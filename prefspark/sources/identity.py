@@ -34,7 +34,7 @@ class Identifier:
             ids = pc.coalesce(ids, self._hashed_ids(texts, ids.is_null()))
         texts["category"] = pc.utf8_lower(texts["category"])
         hashes = {
-            "key": hash_rows(ids, texts["product_id"]),
+            "key": review_keys(ids, texts["product_id"]),
             "key_check": hash_rows(ids, texts["product_id"], seed=1),
             "content": hash_rows(*texts.values()),
         }
@@ -56,6 +56,11 @@ class Identifier:
         octets = halves.astype(">u8").view(np.uint8)[:, :12]
         digits = _HEX[np.stack([octets >> 4, octets & 15], axis=2)].ravel()
         return pack(digits, np.arange(len(halves) + 1) * 24).cast(pa.string())
+
+
+def review_keys(review_ids: pa.Array, product_ids: pa.Array) -> np.ndarray:
+    """Return the `key` of reviews."""
+    return hash_rows(review_ids, product_ids).view(np.int64)
 
 
 def with_signatures(reviews: pa.Table) -> pa.Table:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
@@ -11,7 +10,7 @@ from prefspark.config import InputSettings
 from prefspark.errors import UserError
 from prefspark.sources.catalogue import plan_catalogue
 from prefspark.sources.files import Source, naming
-from prefspark.sources.layouts import CATALOGUE_LAYOUT, plain
+from prefspark.sources.layouts import plain
 from prefspark.sources.plan import ReadPlan, plan_source, require_reviews
 
 
@@ -84,11 +83,16 @@ def plan_loads(
     if loads and not reviews and not known:
         first = next(iter(loads.values())).plan.source
         require_reviews(plan_source(first, settings))
-    held = {(row["source"], row["source_version"]) for row in known}
-    if any(load.identity in held for load in reviews):
-        overlapping = [r for r in known if r["repeated"] and r["layout"] != CATALOGUE_LAYOUT]
-        loads = {load.identity: load for load in _read_again(overlapping, loads)} | loads
     return [loads[identity] for identity in sorted(loads)]
+
+
+def is_loaded(
+    file: str, stamp: tuple[int, int], settings: InputSettings, known: Sequence[dict[str, Any]]
+) -> bool:
+    """Tell whether a file, or the members of an archive, were last read as they would be now."""
+    rows = [row for row in known if row["source"] == file or row["source"].startswith(f"{file}!")]
+    now = (*stamp, _recorded(settings))
+    return any((row["bytes"], row["modified"], row["settings"]) == now for row in rows)
 
 
 def plan_reviews(source: Source, settings: InputSettings) -> ReadPlan:
@@ -112,21 +116,3 @@ def _check_columns_are_used(loads: list[Load], settings: InputSettings) -> None:
     for field, name in settings.columns.items():
         if present and name and plain(name) not in present:
             raise UserError(f"No input has the column {name!r}, which input.columns.{field} names.")
-
-
-def _read_again(rows: list[dict[str, Any]], loads: dict[tuple[str, int], Load]) -> list[Load]:
-    """Plan the earlier loads that hold repeats, whose stored copy may be about to be replaced."""
-    again = []
-    for row in rows:
-        if (row["source"], row["source_version"]) in loads:
-            continue
-        path, mark, member = row["source"].partition(".zip!")
-        source = Source(Path(path + mark[:-1]), member or None)
-        if not source.path.exists() or source.stamp() != (row["bytes"], row["modified"]):
-            raise UserError(
-                f"Reading a loaded file with other settings also needs {source.name} as it was "
-                "loaded, because their reviews may overlap. Load into a new warehouse instead."
-            )
-        plan = plan_source(source, InputSettings.model_validate_json(row["settings"]))
-        again.append(Load(plan, row["source_version"], *source.stamp()))
-    return again

@@ -20,10 +20,11 @@ HEADER_ROWS = 30  # the header is sought this far down
 
 
 class Broken(NamedTuple):
-    """A row that could not be split into columns."""
+    """A row that cannot be used."""
 
     raw: str
     reason: str
+    customer: str | None = None
 
 
 @dataclass
@@ -124,6 +125,9 @@ def _require_utf8(chunk: bytes) -> None:
 
 
 def rejects_table(rejects: Iterable[Broken]) -> pa.Table:
-    """Return rejected rows as the columns `raw` and `reason`."""
-    rows = [{"raw": raw[: 2 * limits.REVIEW_BYTES], "reason": reason} for raw, reason in rejects]
-    return pa.Table.from_pylist(rows, pa.schema({"raw": pa.string(), "reason": pa.string()}))
+    """Return rejected rows as the columns `raw`, `reason` and `customer_id`."""
+    rows = [(raw[: 2 * limits.REVIEW_BYTES], *rest) for raw, *rest in rejects]
+    names = ("raw", "reason", "customer_id")
+    return pa.table(
+        {n: pa.array([row[at] for row in rows], pa.string()) for at, n in enumerate(names)}
+    )

@@ -36,6 +36,7 @@ class Tally:
 
     usable: int = 0
     undated: int = 0
+    erased: int = 0
     stars: Counter[float] = field(default_factory=Counter)  # rounded up, 0 to 6
     reasons: Counter[str] = field(default_factory=Counter)
     date_orders: Counter[str] = field(default_factory=Counter)
@@ -43,7 +44,11 @@ class Tally:
 
     @property
     def read(self) -> int:
-        return self.usable + self.reasons.total()
+        return self.usable + self.rejected
+
+    @property
+    def rejected(self) -> int:
+        return self.erased + self.reasons.total()
 
     def __add__(self, other: "Tally") -> "Tally":
         return Tally(**{name: value + getattr(other, name) for name, value in vars(self).items()})
@@ -76,7 +81,7 @@ def faults(plan: ReadPlan, tally: Tally) -> Iterator[str]:
             f"{plan.settings.rating_scale:g}. Name the top of the scale, for example with "
             "--set input.rating_scale=10."
         )
-    elif tally.reasons.total() > tally.usable:
+    elif tally.reasons.total() > tally.usable + tally.erased:
         reason, count = tally.reasons.most_common(1)[0]
         cause = f"most of its rows are unusable ({reason}: {count:,} of {tally.read:,})."
         yield f"{cause} {_CURES.get(reason, '')}".strip()
@@ -120,7 +125,8 @@ def _sort_rows(batch: RawBatch, plan: ReadPlan) -> Rows:
 
     def rejects() -> Iterator[Broken]:
         yield from batch.broken
-        yield from map(Broken, map(batch.describe, rejected.to_pylist()), reasons)
+        customers = reviews["customer_id"].take(rejected).to_pylist()
+        yield from map(Broken, map(batch.describe, rejected.to_pylist()), reasons, customers)
 
     return Rows(usable, rejects(), tally)
 

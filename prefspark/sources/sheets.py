@@ -35,7 +35,7 @@ def read_sheet(path: str, settings: InputSettings) -> Sheet:
     with naming(source):
         for batch in sniff_format(source, settings, _header_score).batches(source):
             if batch.broken:
-                raw, reason = batch.broken[0]
+                raw, reason, _ = batch.broken[0]
                 raise Unreadable(f"{reason} in the row {raw[:80]!r}.")
             names |= dict.fromkeys(batch.names)
             columns = [values.clean_name(batch.column(name)).to_pylist() for name in batch.names]

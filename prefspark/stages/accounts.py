@@ -21,7 +21,7 @@ def account(found: Survey, loads: Sequence[Load], known: Sequence[Row]) -> list[
     rows, tallies = [dict(row) for row in known], found.tally_by_load()
     for load in loads:
         tally = tallies[load.identity]
-        counts = {"stored": tally.usable, "rejected": tally.reasons.total()}
+        counts = {"stored": tally.usable, "rejected": tally.rejected}
         rows.append(
             load.account(**counts, undated=tally.undated, categories=sorted(tally.categories))
         )
@@ -31,7 +31,15 @@ def account(found: Survey, loads: Sequence[Load], known: Sequence[Row]) -> list[
     return rows
 
 
-def summary(sources: Sequence[Row], products: int, strays: int) -> str:
+def category_spellings(sources: Sequence[Row]) -> dict[str, str]:
+    """Choose one spelling for each category, whatever the order of loading: mixed case first."""
+    names = {name for row in sources for name in row["categories"]}
+    ordered = sorted(names, key=lambda name: (name.islower() or name.isupper(), name))
+    chosen = {name.casefold(): name for name in reversed(ordered)}
+    return {name: chosen[name.casefold()] for name in ordered}
+
+
+def summary(sources: Sequence[Row], removed: str, products: int, strays: int) -> str:
     """Return a line for each file, and one for them all."""
     lines, files = [], []
     for row in sources:
@@ -42,6 +50,7 @@ def summary(sources: Sequence[Row], products: int, strays: int) -> str:
     added = f"{len(files):,} files: {_equation(total)}"
     if len(files) <= 1:
         added = f"{total['stored']:,} reviews added"
+    added = removed if removed and not sources else added
     held = f"{products:,} products in the warehouse"
     held += f", {strays:,} of them marked as strays" if strays else ""
     return "\n".join([*lines, f"{added}; {held}"])

@@ -16,6 +16,7 @@ from prefspark.stages.aspects import aspects_by_category
 from prefspark.stages.categories import describe_categories
 from prefspark.stages.cells import Calendar, pool_cells, sum_cells, with_intervals
 from prefspark.stages.opinions import read_scored, without_strays
+from prefspark.stages.sampling import stored_state
 from prefspark.step import Step
 from prefspark.tables import (
     ASPECTS,
@@ -76,7 +77,9 @@ def aggregate(
 def run(step: Step) -> str:
     step.doing("choosing the period")
     scores = step.read(REVIEW_SCORES)
-    step.write({CATEGORIES: describe_categories(scores, step.settings.aggregate)})
+    stored = {row["category"]: row["period"] for row in stored_state(step, CATEGORIES)}
+    full = {row["category"] for row in step.rows(ASPECTS) if row["fixed"]}
+    step.write({CATEGORIES: describe_categories(scores, step.settings.aggregate, stored, full)})
     sentiment = aggregate(scores, *map(step.read, (ASPECTS, CATEGORIES, PRODUCTS)))
     cells, _, all_time, _ = step.write(dict(zip(_TABLES, sentiment, strict=True)))
     rows = step.rows(CATEGORIES)

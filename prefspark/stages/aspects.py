@@ -6,12 +6,12 @@ import pyarrow as pa
 from pyspark import RDD
 from pyspark.sql import DataFrame
 
-from prefspark.blocks import collect, to_frame
+from prefspark.blocks import collect, from_rows, to_frame, union
 from prefspark.config import Settings
 from prefspark.errors import UserError
-from prefspark.stages.sampling import read_sample, seed_for
+from prefspark.stages.sampling import held_categories, is_full, read_sample, seed_for, stored_state
 from prefspark.step import Step
-from prefspark.tables import ASPECTS, SOURCES
+from prefspark.tables import ASPECTS
 from prefspark.taxonomy import Edits, Taxonomy, load_taxonomy
 from prefspark.text.aspects import Aspect
 
@@ -44,6 +44,7 @@ def find_aspects(samples: RDD, settings: Settings | None = None) -> DataFrame:
                 "terms": aspect.terms,
                 "origin": aspect.origin,
                 "position": position,
+                "fixed": is_full(sample, chosen.sample),
             }
             for position, aspect in enumerate(aspects)
         ]
@@ -89,7 +90,11 @@ def aspects_by_category(aspects: DataFrame) -> dict[str, list[Aspect]]:
 def run(step: Step) -> str:
     _check_categories(load_taxonomy(step.settings.aspects.taxonomy), step)
     step.doing("reading a sample")
-    step.write({ASPECTS: find_aspects(read_sample(step), step.settings)})
+    kept = stored_state(step, ASPECTS)
+    found = find_aspects(read_sample(step, {row["category"] for row in kept}), step.settings)
+    step.write(
+        {ASPECTS: union(ASPECTS, found, from_rows(step.spark, kept, ASPECTS)) if kept else found}
+    )
     rows = step.rows(ASPECTS)
     counts = Counter(row["category"] for row in rows)
     if len(counts) != 1:
@@ -100,7 +105,7 @@ def run(step: Step) -> str:
 
 
 def _check_categories(taxonomy: Taxonomy, step: Step) -> None:
-    known = sorted({name for row in step.warehouse.rows(SOURCES) for name in row["categories"]})
+    known = sorted(held_categories(step))
     held = {name.casefold() for name in known}
     if taxonomy.category and not held & {name.casefold() for name in taxonomy.category}:
         raise UserError(

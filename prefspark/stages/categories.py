@@ -1,5 +1,6 @@
 """Each category's counts, and the period that its trends use."""
 
+from collections.abc import Container, Mapping
 from typing import Any
 
 import numpy as np
@@ -31,14 +32,18 @@ _TOTALS = {"first": ("first", "min"), "last": ("last", "max"), **{n: (n, "sum") 
 
 
 def describe_categories(
-    review_scores: DataFrame, settings: AggregateSettings | None = None
+    review_scores: DataFrame,
+    settings: AggregateSettings | None = None,
+    stored: Mapping[str, str] | None = None,
+    full: Container[str] = (),
 ) -> DataFrame:
-    """Return the `categories` table."""
-    asked = (settings or AggregateSettings()).period
+    """Return the `categories` table. A `stored` period stays, and so will that of a `full` one."""
+    asked, kept = (settings or AggregateSettings()).period, stored or {}
 
     def describe(parts: pa.Table) -> pa.Table:
         [products] = group_by(parts, _READ[:2], **_TOTALS).combine_chunks().to_batches()
-        rows = [_describe(name, own, asked) for name, own in by_category(products)]
+        rows = [_describe(name, own, kept.get(name, asked)) for name, own in by_category(products)]
+        rows = [row | {"fixed": row["category"] in full and "period" in row} for row in rows]
         return pa.Table.from_pylist(rows, CATEGORIES.arrow)
 
     parts = sum_up(to_blocks(review_scores, _READ), _sum_products)

@@ -8,7 +8,7 @@ from pyspark import RDD
 from pyspark.sql import DataFrame
 
 from prefspark.arrays import HashIndex
-from prefspark.blocks import to_blocks
+from prefspark.blocks import Keys, to_blocks
 from prefspark.step import Step
 from prefspark.tables import DUPLICATES, REVIEWS, SHARED_REVIEWS
 
@@ -23,18 +23,18 @@ class CountedReviews:
         dropped = [*to_blocks(duplicates, ["key"]).collect(), *again]
         self._marks = self.spark.sparkContext.broadcast((_index(dropped), _index(further)))
 
-    def blocks(self, columns: Sequence[str], max_key: int | None = None) -> RDD:
+    def blocks(self, columns: Sequence[str], keys: "Keys | None" = None) -> RDD:
         """Return blocks of these columns, with `key` and `counts_for_category`."""
         marks = self._marks
 
         def mark(batch: pa.RecordBatch) -> pa.RecordBatch:
-            keys = batch["key"].to_numpy()
-            is_dropped, is_further = (index.holds(keys) for index in marks.value)
+            own = batch["key"].to_numpy()
+            is_dropped, is_further = (index.holds(own) for index in marks.value)
             marked = batch.append_column("counts_for_category", pa.array(~is_further))
             return marked.filter(~is_dropped) if is_dropped.any() else marked
 
         return (
-            to_blocks(self._reviews, ["key", *columns], max_key)
+            to_blocks(self._reviews, ["key", *columns], keys)
             .map(mark)
             .filter(lambda block: len(block) > 0)
         )

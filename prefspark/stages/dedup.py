@@ -12,17 +12,25 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from pyspark.sql import DataFrame
 
-from prefspark.arrays import HashIndex, groups
-from prefspark.blocks import gather, gather_by, partition_count, to_blocks, to_frame
+from prefspark.arrays import HashIndex
+from prefspark.blocks import (
+    count_rows,
+    gather,
+    gather_by,
+    partition_count,
+    route,
+    to_blocks,
+    to_frame,
+)
 from prefspark.config import DedupSettings
+from prefspark.stages.affected import FILED_COLUMNS, Affected, bands_of, find_affected
 from prefspark.stages.matches import MEMBER_COLUMNS, compare_buckets, earliest_matches, further_rows
 from prefspark.step import Step
 from prefspark.tables import DUPLICATES, REVIEWS, SHARED_REVIEWS
-from prefspark.text.buffers import GOLDEN, hash_rows, unpack
-from prefspark.text.signatures import BANDS
+from prefspark.text.buffers import GOLDEN
+from prefspark.warehouse import Amendment, Removal
 
 _LOW_BITS = np.uint64(0xFFFFFFFF)
 _HALF = np.uint64(32)
@@ -39,14 +47,18 @@ class Marks(NamedTuple):
     shared: DataFrame
 
 
-def find_duplicates(reviews: DataFrame, settings: DedupSettings | None = None) -> Marks:
-    """Return the copies, each with its earliest match, and the further rows of shared reviews."""
+def find_duplicates(
+    reviews: DataFrame, settings: DedupSettings | None = None, affected: Affected | None = None
+) -> Marks:
+    """Return the copies, each with its earliest match, and the further rows of shared reviews.
+
+    With `affected`, only those reviews are compared and returned.
+    """
     chosen, spark = settings or DedupSettings(), reviews.sparkSession
-    partitions = partition_count(spark)
-    filed = to_blocks(
-        reviews, ["key", "signature", "words", "text_hash", "review_id", "customer_id"]
+    partitions, only = partition_count(spark), spark.sparkContext.broadcast(affected)
+    entries = to_blocks(reviews, FILED_COLUMNS).flatMap(
+        lambda batch: _file_in_buckets(batch, chosen.short_words, only.value, partitions)
     )
-    entries = filed.flatMap(lambda batch: _file_in_buckets(batch, chosen.short_words, partitions))
     found = gather(entries, partitions).flatMap(lambda blocks: _suspects(blocks, partitions))
     listed = gather(found, partitions).map(lambda blocks: _distinct(np.concatenate(blocks)))
     tags, buckets = np.concatenate([_NONE, *listed.collect()]).T
@@ -56,6 +68,9 @@ def find_duplicates(reviews: DataFrame, settings: DedupSettings | None = None) -
         texts.flatMap(lambda b: _by_bucket(b, *suspects.value, partitions)), partitions
     )
     compared = members.flatMap(lambda blocks: compare_buckets(blocks, chosen))
+    if affected:
+        keys = spark.sparkContext.broadcast(affected.keys)
+        compared = compared.map(lambda m: m.filter(keys.value.holds(m["key"].to_numpy())))
     # A review can lie in several buckets. This shuffle also serves both tables.
     matches = gather_by(compared, "review_id", partitions)
     return Marks(
@@ -66,22 +81,29 @@ def find_duplicates(reviews: DataFrame, settings: DedupSettings | None = None) -
 
 def run(step: Step) -> str:
     step.doing("comparing signatures")
-    marks = find_duplicates(step.read(REVIEWS), step.settings.dedup)
-    duplicates, shared = step.write({DUPLICATES: marks.duplicates, SHARED_REVIEWS: marks.shared})
+    reviews, changed = step.read(REVIEWS), step.changed(REVIEWS, FILED_COLUMNS)
+    short_words = step.settings.dedup.short_words
+    affected = None if changed is None else find_affected(reviews, changed, short_words)
+    marks = find_duplicates(reviews, step.settings.dedup, affected)
+    changes: list[DataFrame | Amendment] = list(marks)
+    if affected:
+        keys = step.spark.sparkContext.broadcast(affected.keys)
+        outdated = Removal(["key"], lambda rows: keys.value.holds(rows["key"].to_numpy()))
+        changes = [Amendment(rows, outdated) for rows in marks]
+    tables = DUPLICATES, SHARED_REVIEWS
+    step.write(dict(zip(tables, changes, strict=True)))
+    duplicates, shared = (count_rows(step.read(table)) for table in tables)
     return f"{duplicates:,} duplicates set aside; {shared:,} rows show another product's review"
 
 
 def _file_in_buckets(
-    batch: pa.RecordBatch, short_words: int, partitions: int
+    batch: pa.RecordBatch, short_words: int, affected: Affected | None, partitions: int
 ) -> Iterator[tuple[int, list[np.ndarray]]]:
     """Yield for each partition its entries of each band, as band value << 32 | tag."""
-    is_short = batch["words"].to_numpy() < short_words
-    tags, short = _tags(batch), batch.filter(is_short)
-    values = unpack(batch["signature"], np.uint32)[0].reshape(-1, BANDS)[~is_short]
-    bands = [*(values.T.astype(np.uint64, order="C") << _HALF | tags[~is_short])]
-    for owner in (short["review_id"], pc.coalesce(short["customer_id"], short["review_id"])):
-        buckets = hash_rows(owner) ^ short["text_hash"].to_numpy().view(np.uint64)
-        bands.append(buckets << _HALF | tags[is_short])
+    tags, bands = _tags(batch), []
+    for rows, values in bands_of(batch, short_words):
+        kept = affected.buckets.holds(values) if affected else slice(None)
+        bands.append(values[kept] << _HALF | tags[rows[kept]])
     bounds = np.array(
         [(part << 32) // partitions << 32 for part in range(1, partitions)], np.uint64
     )
@@ -102,7 +124,7 @@ def _suspects(blocks: list[list[np.ndarray]], partitions: int) -> Iterator[tuple
         buckets = np.repeat(np.add.reduceat(spread, starts), np.diff(starts, append=len(tags)))
         found.append(np.column_stack([tags, buckets]))
     suspects = _distinct(np.concatenate(found))
-    return ((partition, suspects[rows]) for partition, rows in groups(suspects[:, 0] % partitions))
+    return route(suspects, suspects[:, 0], partitions)
 
 
 def _distinct(suspects: np.ndarray) -> np.ndarray:
@@ -117,9 +139,8 @@ def _by_bucket(
     """Yield each suspect of a batch once for each of its buckets, for that bucket's partition."""
     rows, entries = tags.find(_tags(batch))
     buckets = all_buckets[entries]
-    for partition, chosen in groups((buckets >> _HALF) % partitions):
-        labels = pa.array(buckets[chosen].view(np.int64))
-        yield partition, batch.take(rows[chosen]).append_column("bucket", labels)
+    members = batch.take(rows).append_column("bucket", pa.array(buckets.view(np.int64)))
+    return route(members, buckets >> _HALF, partitions)
 
 
 def _tags(batch: pa.RecordBatch) -> np.ndarray:

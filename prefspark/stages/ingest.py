@@ -8,40 +8,45 @@ import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from operator import itemgetter
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyspark.sql import Column, DataFrame, SparkSession
-from pyspark.sql import functions as F
+from pyspark.sql import DataFrame, SparkSession
 
-from prefspark.blocks import from_rows, gather, partition_count, to_frame, union
+from prefspark.arrays import HashIndex
+from prefspark.blocks import from_rows, gather, partition_count, to_blocks, to_frame, union
 from prefspark.demo import is_demo
 from prefspark.errors import UserError
+from prefspark.sources.erased import Erased
 from prefspark.sources.identity import with_signatures
 from prefspark.sources.loads import Load
 from prefspark.sources.raw import rejects_table
 from prefspark.sources.rows import Rows
-from prefspark.stages.accounts import Row, account, identity, summary
+from prefspark.stages.accounts import Row, account, category_spellings, identity, summary
 from prefspark.stages.catalogue import embedded_catalogues, read_catalogues
 from prefspark.stages.products import store_products
-from prefspark.stages.survey import STORED, Survey, assign_tasks, survey
+from prefspark.stages.removals import erase, withdraw
+from prefspark.stages.survey import COPY, STORED, Survey, assign_tasks, survey
 from prefspark.step import Step
-from prefspark.tables import CATALOGUE, REJECTS, REPEATS, REVIEWS, SOURCES, Table
+from prefspark.tables import CATALOGUE, ERASED, REJECTS, REPEATS, REVIEWS, SOURCES, Table
+from prefspark.warehouse import Amendment, Removal
 
 _SMALL_KEYS, _HELD_BATCHES = -(2**63) + 2**64 // 16, 256
-_KEYS = Table("keys", "key bigint, key_check bigint")
+_TABLES = REVIEWS, REJECTS, REPEATS, CATALOGUE, ERASED
+_WINNER, _REPEAT, _ECHO = range(3)
 
 
 @dataclass
 class Ingested:
-    """The rows to add. `stored` is set where the reviews that were held have to change too."""
+    """The rows to add, and the stored reviews that a better copy replaces."""
 
     reviews: DataFrame
     rejects: DataFrame
     repeats: DataFrame
     sources: list[Row]
-    stored: DataFrame | None
+    outdone: Removal | None = None
 
 
 def ingest(
@@ -49,78 +54,92 @@ def ingest(
     loads: Sequence[Load],
     stored: DataFrame | None = None,
     known: Sequence[Row] = (),
+    erased: Erased | None = None,
 ) -> Ingested:
     """Read loads beside the `stored` reviews, which came from the `known` sources."""
-    found = survey(spark, loads, stored, list(map(identity, known)))
+    found = survey(spark, loads, stored, list(map(identity, known)), erased)
     sources = account(found, loads, known)
-    spellings = _spellings(name for row in sources for name in row["categories"])
-    numbers = range(len(found.pieces))
-    rejecting = [number for number in numbers if found.tallies[number].reasons]
+    spellings, numbers = category_spellings(sources), range(len(found.pieces))
+    rejecting = [number for number in numbers if found.tallies[number].rejected]
     repeating = [number for number in numbers if found.repeats_by_piece[number]]
     new = Ingested(
-        _read(spark, found, numbers, REVIEWS, lambda rows, lost: _winners(rows, lost, spellings)),
+        _read(spark, found, numbers, REVIEWS, lambda rows, kinds: _winners(rows, kinds, spellings)),
         _read(spark, found, rejecting, REJECTS, lambda rows, _: rejects_table(rows.rejects)),
-        _read(spark, found, repeating, REPEATS, lambda rows, lost: rows.reviews.filter(lost)),
+        _read(spark, found, repeating, REPEATS, _repeats),
         sources,
-        None,
     )
     if stored is not None and found.repeats_by_piece[STORED]:
-        lost = found.losers.filter(lambda lost: lost[0] == STORED).values()
-        keys = to_frame(lost.map(lambda c: pa.table({k: c[k] for k in _KEYS.columns})), _KEYS)
-        outdone = stored.select(*_KEYS.columns, *REPEATS.columns).join(keys, _KEYS.columns, "semi")
-        new.repeats = new.repeats.unionByName(outdone.select(*REPEATS.columns))
-        stored = new.stored = stored.join(F.broadcast(keys), _KEYS.columns, "anti")
-    earlier = _spellings(name for row in known for name in row["categories"])
-    if stored is not None and any(spellings[name] != chosen for name, chosen in earlier.items()):
-        respelled = F.create_map(*(F.lit(name) for pair in spellings.items() for name in pair))
-        new.stored = stored.withColumn("category", respelled[F.col("category")])
+        lost = found.losers.filter(lambda lost: lost[0] == STORED).map(lambda e: e[1]["key"].copy())
+        keys = spark.sparkContext.broadcast(HashIndex(np.concatenate(lost.collect())))
+        outdone = to_frame(to_blocks(stored, REPEATS.columns, keys), REPEATS)
+        new.repeats = union(REPEATS, new.repeats, outdone)
+        new.outdone = Removal(["key"], lambda rows: keys.value.holds(rows["key"].to_numpy()))
     return new
 
 
 def run(step: Step) -> str:
     step.doing("checking the files")
-    every = step.rows(SOURCES)
-    replaced = {load.identity for load in step.loads} & set(map(identity, every))
-    if not all(load.plan.is_catalogue for load in step.loads):
-        replaced |= {identity(row) for row in every if is_demo(row["source"])}
-    known = [row for row in every if identity(row) not in replaced]
-
-    def kept(table: Table) -> DataFrame:
-        return step.read(table).where(~_is_from(replaced)) if replaced else step.read(table)
-
-    added = {} if every and not replaced else {CATALOGUE: from_rows(step.spark, [], CATALOGUE)}
-    rewritten, sources = {}, known
-    if loads := [load for load in step.loads if not load.plan.is_catalogue]:
-        new = ingest(step.spark, loads, kept(REVIEWS) if every else None, known)
-        added |= {REVIEWS: new.reviews, REJECTS: new.rejects, REPEATS: new.repeats}
-        rewritten, sources = {} if new.stored is None else {REVIEWS: new.stored}, new.sources
-    if loads := [load for load in step.loads if load.plan.describes_products]:
-        added[CATALOGUE] = embedded_catalogues(step.spark, loads)
-    if loads := [load for load in step.loads if load.plan.is_catalogue]:
-        products, rejects, listed = read_catalogues(step.spark, loads)
-        for table, rows in ((CATALOGUE, products), (REJECTS, rejects)):
-            added[table] = union(table, added[table], rows) if table in added else rows
-        sources = [*sources, *listed]
-    rewritten = {table: kept(table) for table in added if replaced} | rewritten
-    whole = {table: rows.unionByName(added[table]) for table, rows in rewritten.items()}
-    accounts = {SOURCES: from_rows(step.spark, sources, SOURCES)}
-    step.write(added | whole | accounts, append=added.keys() - whole.keys())
-    for load in step.loads:
+    request, sources, removed = step.request, step.rows(SOURCES), ""
+    spelt, loaded = category_spellings(sources), {load.identity for load in request.loads}
+    has_reviews = not all(load.plan.is_catalogue for load in request.loads)
+    leaving = {
+        identity(row)
+        for row in sources
+        if identity(row) in loaded
+        or row["source"] in request.unload
+        or (has_reviews and is_demo(row["source"]))
+    }
+    if leaving:
+        sources = withdraw(step, leaving, sources)
+        removed = f"{len(leaving):,} source{'s' * (len(leaving) > 1)} unloaded"
+    if request.erase:
+        sources, count = erase(step, request.erase, sources)
+        removed = f"{count:,} rows erased"
+    known = len(sources)
+    changes, sources = _additions(step, sources)
+    step.write(changes | {SOURCES: from_rows(step.spark, sources, SOURCES)})
+    for load in request.loads:
         if load.plan.source.stamp() != (load.size, load.modified):
             raise UserError(f"{load.plan.source.name}: changed while it was read. Run again.")
-    return summary(sources[len(known) :], *store_products(step))
+    spellings = category_spellings(sources)
+    if any(spelt.get(name, chosen) != chosen for name, chosen in spellings.items()) or leaving:
+        _respell(step, spellings)
+    return summary(sources[known:], removed, *store_products(step))
 
 
-def _is_from(identities: set[tuple[str, int]]) -> Column:
-    label = F.concat_ws(" ", "source", "source_version")
-    return label.isin([f"{source} {version}" for source, version in identities])
+def _additions(step: Step, sources: list[Row]) -> tuple[dict[Table, Any], list[Row]]:
+    """Return what the request's loads add to each table, and the accounts after that."""
+    added: dict[Table, list[DataFrame]] = {table: [] for table in _TABLES}
+    spark, loads, outdone = step.spark, step.request.loads, None
+    if reviews := [load for load in loads if not load.plan.is_catalogue]:
+        stored = step.read(REVIEWS) if sources else None
+        new = ingest(spark, reviews, stored, sources, Erased.of(step.rows(ERASED)))
+        added |= {REVIEWS: [new.reviews], REJECTS: [new.rejects], REPEATS: [new.repeats]}
+        sources, outdone = new.sources, new.outdone
+    if describing := [load for load in loads if load.plan.describes_products]:
+        added[CATALOGUE].append(embedded_catalogues(spark, describing))
+    if catalogues := [load for load in loads if load.plan.is_catalogue]:
+        products, rejects, listed = read_catalogues(spark, catalogues)
+        added[CATALOGUE].append(products)
+        added[REJECTS].append(rejects)
+        sources = [*sources, *listed]
+    changes = {
+        table: Amendment(
+            union(table, *frames) if frames else None, outdone if table is REVIEWS else None
+        )
+        for table, frames in added.items()
+    }
+    return changes, sources
 
 
-def _spellings(names: Iterable[str]) -> dict[str, str]:
-    """Choose one spelling for each category, whatever the order of loading: mixed case first."""
-    ordered = sorted(set(names), key=lambda name: (name.islower() or name.isupper(), name))
-    chosen = {name.casefold(): name for name in reversed(ordered)}
-    return {name: chosen[name.casefold()] for name in ordered}
+def _respell(step: Step, spellings: dict[str, str]) -> None:
+    """Give stored reviews the spelling of their category that now stands."""
+    chosen = {name.casefold(): spelling for name, spelling in spellings.items()}
+    names = to_blocks(step.read(REVIEWS), ["category"]).flatMap(lambda b: b[0].unique().to_pylist())
+    changed = {n: chosen[n.casefold()] for n in set(names.collect())}
+    if any(name != spelling for name, spelling in changed.items()):
+        blocks = to_blocks(step.read(REVIEWS), REVIEWS.columns)
+        step.write({REVIEWS: to_frame(blocks.map(lambda b: _spelt(pa.table(b), changed)), REVIEWS)})
 
 
 def _read(
@@ -130,7 +149,7 @@ def _read(
     table: Table,
     choose: Callable[[Rows, np.ndarray], pa.Table],
 ) -> DataFrame:
-    """Read some pieces again. `choose` is given their rows, and which of them are repeats."""
+    """Read some pieces again. `choose` is given their rows, and the kind of each."""
     if not numbers:
         return from_rows(spark, [], table)
     context = spark.sparkContext
@@ -143,11 +162,13 @@ def _read(
         for number, entries in itertools.groupby(sorted(losers, key=itemgetter(0)), itemgetter(0)):
             piece, repeats = pieces.value[number], np.concatenate([rows for _, rows in entries])
             for before, rows in piece.read():
-                chosen = choose(rows, np.isin(before + np.arange(len(rows.reviews)), repeats))
-                yield piece.load.label(chosen)
+                kinds = np.full(len(rows.reviews), _WINNER)
+                own = repeats[(repeats["row"] >= before) & (repeats["row"] < before + len(kinds))]
+                kinds[own["row"] - before] = np.where(own["is_echo"], _ECHO, _REPEAT)
+                yield piece.load.label(choose(rows, kinds))
 
-    every = context.parallelize([(number, np.empty(0, np.int32)) for number in numbers], 1)
-    lost = found.losers.filter(lambda lost: lost[0] in task_of).mapValues(lambda c: c["row"])
+    every = context.parallelize([(number, np.empty(0, COPY)) for number in numbers], 1)
+    lost = found.losers.filter(lambda lost: lost[0] in task_of)
     routed = every.union(lost).map(lambda entry: (task_of[entry[0]], entry))
     blocks = gather(routed, tasks).flatMap(read)
     return to_frame(blocks.mapPartitions(_sample_last) if table is REVIEWS else blocks, table)
@@ -166,9 +187,21 @@ def _sample_last(batches: Iterable[pa.Table]) -> Iterator[pa.Table]:
     yield from held
 
 
-def _winners(rows: Rows, is_repeat: np.ndarray, spellings: dict[str, str]) -> pa.Table:
-    reviews = rows.reviews.filter(~is_repeat) if is_repeat.any() else rows.reviews
+def _winners(rows: Rows, kinds: np.ndarray, spellings: dict[str, str]) -> pa.Table:
+    reviews = rows.reviews.filter(kinds == _WINNER) if kinds.any() else rows.reviews
+    return with_signatures(_spelt(reviews, spellings))
+
+
+def _repeats(rows: Rows, kinds: np.ndarray) -> pa.Table:
+    """Keep each repeat whole, in case its better is unloaded, but its text only if that differs."""
+    repeats, is_echo = rows.reviews.filter(kinds != _WINNER), kinds[kinds != _WINNER] == _ECHO
+    for name in ("title", "body"):
+        text = pc.if_else(is_echo, None, repeats[name])
+        repeats = repeats.drop_columns(name).append_column(name, text)
+    return repeats
+
+
+def _spelt(reviews: pa.Table, spellings: dict[str, str]) -> pa.Table:
     coded = reviews["category"].combine_chunks().dictionary_encode()
     names = pa.array([spellings[name] for name in coded.dictionary.to_pylist()], pa.string())
-    reviews = reviews.drop_columns("category").append_column("category", names.take(coded.indices))
-    return with_signatures(reviews)
+    return reviews.drop_columns("category").append_column("category", names.take(coded.indices))

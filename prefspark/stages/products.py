@@ -8,10 +8,10 @@ from pyspark import RDD
 from pyspark.sql import DataFrame
 
 from prefspark.blocks import (
+    count_rows,
     gather_by,
     gather_categories,
     group_by,
-    is_empty,
     partition_count,
     sum_up,
     to_blocks,
@@ -52,7 +52,7 @@ def describe_products(
 def store_products(step: Step) -> tuple[int, int]:
     """Write `products` for what the running stage has stored. Count them, and the strays."""
     scope = step.settings.scope
-    catalogue = None if is_empty(step.read(CATALOGUE)) else step.read(CATALOGUE)
+    catalogue = step.read(CATALOGUE) if count_rows(step.read(CATALOGUE)) else None
     [count] = step.write({PRODUCTS: describe_products(step.read(REVIEWS), catalogue, scope)})
     named = pa.array([*scope.keep, *scope.drop], pa.string())
     counts = (

@@ -1,7 +1,8 @@
 """The bounded sample that features and the adapted model are fitted on, and the text they see."""
 
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator, Set
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -10,8 +11,10 @@ from pyspark import RDD
 
 from prefspark.blocks import by_category, partition_count
 from prefspark.config import SampleSettings
+from prefspark.stages.accounts import category_spellings
 from prefspark.stages.counted import CountedReviews, read_counted
 from prefspark.step import Step
+from prefspark.tables import SOURCES, Table
 
 SAMPLE_BYTES = 12 << 20
 _COLUMNS = ["category", "review_id", "parent_id", "product_title", "rating", "helpful_votes"]
@@ -21,12 +24,15 @@ _RATING_HEADLINE = r"(?i)^(one star|(two|three|four|five) stars)$"
 _CUT_HEADLINE = r"^\.\.\. | \.\.\.$"
 
 
-def sample_reviews(counted: CountedReviews, settings: SampleSettings | None = None) -> RDD:
+def sample_reviews(
+    counted: CountedReviews, settings: SampleSettings | None = None, without: Container[str] = ()
+) -> RDD:
     """Return (category, sample): its smallest keys in order, with the column `text`."""
     size, partitions = (settings or SampleSettings()).reviews, partition_count(counted.spark)
 
     def of_category(batch: pa.RecordBatch) -> Iterator[tuple[str, pa.RecordBatch]]:
-        return by_category(batch.filter(batch["counts_for_category"]))
+        split = by_category(batch.filter(batch["counts_for_category"]))
+        return (entry for entry in split if entry[0] not in without)
 
     def smallest(first: np.ndarray, second: np.ndarray) -> np.ndarray:
         return np.sort(np.append(first, second))[:size]
@@ -47,11 +53,33 @@ def sample_reviews(counted: CountedReviews, settings: SampleSettings | None = No
     return rows.groupByKey(tasks, number.__getitem__).mapValues(_in_order)
 
 
-def read_sample(step: Step) -> RDD:
+def read_sample(step: Step, without: Set[str] = frozenset()) -> RDD:
     """Return the sample of the published tables. The stages of one run share its shuffle."""
-    if "sample" not in step.shared:
-        step.shared["sample"] = sample_reviews(read_counted(step), step.settings.sample)
-    return step.shared["sample"]
+    key = f"sample without {sorted(without)}"
+    if without and without >= held_categories(step):
+        return step.spark.sparkContext.emptyRDD()
+    if key not in step.shared:
+        step.shared[key] = sample_reviews(read_counted(step), step.settings.sample, without)
+    return step.shared[key]
+
+
+def is_full(sample: pa.Table, settings: SampleSettings) -> bool:
+    """Tell whether more reviews would leave a sample no larger."""
+    size = pc.sum(pc.binary_length(sample["text"])).as_py()
+    return len(sample) >= settings.reviews or size >= SAMPLE_BYTES
+
+
+def held_categories(step: Step) -> set[str]:
+    """Return the categories of the stored reviews."""
+    spellings = category_spellings(step.rows(SOURCES))
+    return set(spellings.values())
+
+
+def stored_state(step: Step, table: Table) -> list[dict[str, Any]]:
+    """Return the rows of a stage's table that stay as they are, as their sample was full."""
+    held = held_categories(step)
+    rows = step.rows(table) if step.last else []
+    return [row for row in rows if row["fixed"] and row["category"] in held]
 
 
 def _in_order(blocks: Iterable[pa.RecordBatch]) -> pa.Table:

@@ -1,10 +1,11 @@
 """Scores every mention of a feature, with the shipped model and with its adapted copy.
 
-This is the one pass over the text after ingest. It writes a row for each review with the review's
-opinions packed in it, which later stages read in place of the far longer `mentions`.
+It writes a row for each review with the review's opinions packed in it, which later stages read in
+place of the far longer `mentions`. A review that has its scores already is not read again.
 """
 
 import functools
+import hashlib
 from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
@@ -12,12 +13,14 @@ import pyarrow as pa
 from pyspark import RDD
 from pyspark.sql import DataFrame
 
-from prefspark.blocks import by_category, collect, to_frame
-from prefspark.config import ScoreSettings
+from prefspark.blocks import Keys, by_category, collect, from_rows, to_blocks, to_frame, union
+from prefspark.config import SampleSettings, ScoreSettings
+from prefspark.sources.identity import review_keys
 from prefspark.stages.aspects import aspects_by_category
 from prefspark.stages.counted import CountedReviews, read_counted
 from prefspark.stages.opinions import read_scored
-from prefspark.stages.sampling import read_sample, review_texts
+from prefspark.stages.pending import Pending, find_pending, stamps
+from prefspark.stages.sampling import is_full, read_sample, review_texts, stored_state
 from prefspark.step import Step
 from prefspark.tables import ASPECTS, MENTIONS, OPINION, REVIEW_SCORES, SCORE_UNIT, SCORERS
 from prefspark.taxonomy import OVERALL
@@ -25,6 +28,7 @@ from prefspark.text.aspects import Aspect, AspectFinder
 from prefspark.text.buffers import pack, unpack
 from prefspark.text.context import read
 from prefspark.text.sentiment import SentimentModel
+from prefspark.warehouse import Amendment, Removal
 
 _CARRIED = REVIEW_SCORES.columns[:7]
 _MODELS_IN_MEMORY = 64
@@ -37,7 +41,9 @@ def base_model(settings: ScoreSettings) -> SentimentModel:
     return model.with_phrases(settings.phrases)
 
 
-def adapt_scorers(samples: RDD, settings: ScoreSettings | None = None) -> DataFrame:
+def adapt_scorers(
+    samples: RDD, settings: ScoreSettings | None = None, sampling: SampleSettings | None = None
+) -> DataFrame:
     """Return the `scorers` table: the adapted model of each category that can teach one."""
     chosen = settings or ScoreSettings()
 
@@ -45,7 +51,13 @@ def adapt_scorers(samples: RDD, settings: ScoreSettings | None = None) -> DataFr
         (category, sample), base = entry, SentimentModel.default()
         adapted = base.adapt(sample["text"], sample["rating"].to_numpy())
         if not np.array_equal(adapted.weights, base.weights):
-            yield pa.table([[category], [len(sample)], [adapted.to_bytes()]], SCORERS.columns)
+            row = (
+                category,
+                len(sample),
+                adapted.to_bytes(),
+                is_full(sample, sampling or SampleSettings()),
+            )
+            yield pa.table([[value] for value in row], SCORERS.columns)
 
     is_adapted = chosen.adapt and chosen.model == "default"
     return to_frame(samples.flatMap(fit) if is_adapted else samples.context.emptyRDD(), SCORERS)
@@ -56,10 +68,12 @@ def score_reviews(
     aspects: DataFrame,
     scorers: DataFrame,
     settings: ScoreSettings | None = None,
+    keys: "Keys | None" = None,
 ) -> DataFrame:
-    """Return the `review_scores` table."""
+    """Return the `review_scores` table, or its rows of some keys."""
     chosen, features = settings or ScoreSettings(), aspects_by_category(aspects)
     stored = {row["category"]: row["weights"] for row in collect(scorers)}
+    instruments = _instruments(aspects, scorers)
     weights = counted.spark.sparkContext.broadcast(stored)
 
     def score(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
@@ -73,10 +87,13 @@ def score_reviews(
 
         for batch in batches:
             for category, reviews in by_category(batch):
-                yield _score_batch(reviews, *tools(category), base)
+                scored = _score_batch(reviews, *tools(category), base)
+                columns = [*scored.columns, reviews["key"], stamps(reviews, instruments)]
+                yield pa.record_batch(columns, REVIEW_SCORES.columns)
 
     columns = [name for name in _CARRIED if name != "counts_for_category"]
-    return to_frame(counted.blocks([*columns, "title", "body"]).mapPartitions(score), REVIEW_SCORES)
+    blocks = counted.blocks([*columns, "content", "title", "body"], keys)
+    return to_frame(blocks.mapPartitions(score), REVIEW_SCORES)
 
 
 def list_mentions(review_scores: DataFrame, aspects: DataFrame) -> DataFrame:
@@ -87,13 +104,54 @@ def list_mentions(review_scores: DataFrame, aspects: DataFrame) -> DataFrame:
 
 
 def run(step: Step) -> str:
-    [adapted] = step.write({SCORERS: adapt_scorers(read_sample(step), step.settings.score)})
-    aspects, scorers = step.read(ASPECTS), step.read(SCORERS)
-    scores = score_reviews(read_counted(step), aspects, scorers, step.settings.score)
-    [reviews] = step.write({REVIEW_SCORES: scores})
-    [mentions] = step.write({MENTIONS: list_mentions(step.read(REVIEW_SCORES), aspects)})
+    settings, kept = step.settings, stored_state(step, SCORERS)
+    samples = read_sample(step, {row["category"] for row in kept})
+    fitted = adapt_scorers(samples, settings.score, settings.sample)
+    [adapted] = step.write(
+        {SCORERS: union(SCORERS, fitted, from_rows(step.spark, kept, SCORERS)) if kept else fitted}
+    )
+    counted, aspects, scorers = read_counted(step), step.read(ASPECTS), step.read(SCORERS)
+    pending = None
+    if step.last and (kept or not adapted):  # or else every category has a new model
+        pending = find_pending(counted, step.read(REVIEW_SCORES), _instruments(aspects, scorers))
+    if pending:
+        reviews, mentions = _amend(step, pending)
+    else:
+        [reviews] = step.write(
+            {REVIEW_SCORES: score_reviews(counted, aspects, scorers, settings.score)}
+        )
+        [mentions] = step.write({MENTIONS: list_mentions(step.read(REVIEW_SCORES), aspects)})
     model = "adapted to the ratings" if adapted else "not adapted"
-    return f"{mentions:,} opinions in {reviews:,} reviews; model {model}"
+    return f"{mentions:,} opinions in {reviews:,} {'new ' * bool(pending)}reviews; model {model}"
+
+
+def _amend(step: Step, pending: Pending) -> list[int]:
+    new, gone = map(step.spark.sparkContext.broadcast, pending)
+    aspects, scorers = step.read(ASPECTS), step.read(SCORERS)
+    scores = score_reviews(read_counted(step), aspects, scorers, step.settings.score, new)
+    scores = to_frame(to_blocks(scores, REVIEW_SCORES.columns).cache(), REVIEW_SCORES)
+    by_key = Removal(["key"], lambda rows: gone.value.holds(rows["key"].to_numpy()))
+    by_ids = Removal(
+        ["review_id", "product_id"],
+        lambda rows: gone.value.holds(review_keys(rows["review_id"], rows["product_id"])),
+    )
+    has_gone = len(pending.to_remove) > 0
+    return step.write(
+        {
+            REVIEW_SCORES: Amendment(scores, by_key if has_gone else None),
+            MENTIONS: Amendment(list_mentions(scores, aspects), by_ids if has_gone else None),
+        }
+    )
+
+
+def _instruments(aspects: DataFrame, scorers: DataFrame) -> dict[str, int]:
+    """Return a hash of each category's features and adapted model."""
+    features, hashes = aspects_by_category(aspects), {}
+    weights = {row["category"]: row["weights"] for row in collect(scorers)}
+    for category in features.keys() | weights.keys():
+        content = repr(features.get(category)).encode() + weights.get(category, b"")
+        hashes[category] = int.from_bytes(hashlib.sha256(content).digest()[:8])
+    return hashes
 
 
 def _score_batch(
@@ -122,7 +180,7 @@ def _score_batch(
     )
     packed = pack(opinions, np.searchsorted(review, np.arange(count + 1)))
     return pa.record_batch(
-        [*reviews.select(_CARRIED).columns, *overall, packed], REVIEW_SCORES.columns
+        [*reviews.select(_CARRIED).columns, *overall, packed], REVIEW_SCORES.columns[:-2]
     )
 
 

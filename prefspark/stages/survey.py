@@ -11,21 +11,24 @@ import pyarrow as pa
 from pyspark import RDD, AccumulatorParam
 from pyspark.sql import DataFrame, SparkSession
 
-from prefspark.arrays import groups
-from prefspark.blocks import gather, partition_count, to_blocks
+from prefspark.arrays import HashIndex, groups
+from prefspark.blocks import gather, partition_count, route, to_blocks
 from prefspark.errors import UserError
+from prefspark.sources.erased import Erased
 from prefspark.sources.identity import Identifier
 from prefspark.sources.loads import Load
 from prefspark.sources.raw import Span
 from prefspark.sources.rows import Rows, Tally, faults, read_rows
 
 SPAN_BYTES = 32 << 20
+_HELD_KEYS = 4_000_000  # of a load this small, the driver holds the keys to look stored ones up
 STORED = -1  # the piece of a review that the warehouse already holds
 
 # Of the copies of a key, the first in the order of these fields is stored.
 _RANKED = ["key", "key_check", "age", "lack_of_votes", "content", "load", "piece", "row"]
-_COPY = np.dtype(
+COPY = np.dtype(
     [(name, np.int64 if "key" in name or name == "content" else np.int32) for name in _RANKED]
+    + [("is_echo", bool)]  # of a better copy, with the same content
 )
 
 
@@ -34,6 +37,7 @@ class Piece(NamedTuple):
 
     load: Load
     span: Span
+    erased: Erased
 
     @property
     def size(self) -> int:
@@ -44,6 +48,7 @@ class Piece(NamedTuple):
         identifier, before = Identifier(self.span[0] if self.span else 0), 0
         for rows in read_rows(self.load.plan, self.span):
             rows.reviews = identifier.identify(rows.reviews)
+            rows = self.erased.screen(rows)
             yield before, rows
             before += len(rows.reviews)
 
@@ -91,16 +96,18 @@ def survey(
     loads: Sequence[Load],
     stored: DataFrame | None = None,
     stored_loads: Sequence[tuple[str, int]] = (),
+    erased: Erased | None = None,
 ) -> Survey:
     """Read the loads, refuse any that is unfit, and choose the copy of each key to store."""
     context, partitions = spark.sparkContext, partition_count(spark)
-    pieces = [Piece(load, span) for load in loads for span in load.plan.spans(SPAN_BYTES)]
+    screen = erased or Erased.of()
+    pieces = [Piece(load, span, screen) for load in loads for span in load.plan.spans(SPAN_BYTES)]
     identities = sorted({*stored_loads, *(load.identity for load in loads)})
     ranks = {identity: rank for rank, identity in enumerate(identities)}
     outcomes = context.accumulator({}, _ByPiece())
 
     def read(task: list[tuple[int, Piece]]) -> Iterator[tuple[int, np.ndarray]]:
-        copies = [np.empty(0, _COPY)]
+        copies = [np.empty(0, COPY)]
         for number, piece in task:
             tally = Tally()
             try:
@@ -123,7 +130,11 @@ def survey(
     copies = context.parallelize(tasks, len(tasks)).flatMap(read)
     if stored is not None:
         ranked = "key key_check review_date total_votes helpful_votes content source source_version"
-        copies = copies.union(to_blocks(stored, ranked.split()).flatMap(read_stored))
+        keys = None
+        if copies.cache().map(lambda entry: len(entry[1])).sum() <= _HELD_KEYS:
+            new = copies.map(lambda entry: entry[1]["key"].copy()).collect()
+            keys = context.broadcast(HashIndex(np.concatenate([np.empty(0, np.int64), *new])))
+        copies = copies.union(to_blocks(stored, ranked.split(), keys).flatMap(read_stored))
     losers = gather(copies, partitions).flatMap(_losers).cache()
     counted = losers.map(lambda lost: (lost[0], Counter(lost[1]["load"].tolist()))).collect()
 
@@ -142,7 +153,7 @@ def survey(
 
 
 def _copies(reviews: pa.Table | pa.RecordBatch, load: Any, piece: int, before: int) -> np.ndarray:
-    copies = np.empty(len(reviews), _COPY)
+    copies = np.zeros(len(reviews), COPY)
     for name in ("key", "key_check", "content"):
         copies[name] = reviews[name].to_numpy()
     votes = (reviews[name].fill_null(-1).to_numpy() for name in ("total_votes", "helpful_votes"))
@@ -153,8 +164,7 @@ def _copies(reviews: pa.Table | pa.RecordBatch, load: Any, piece: int, before: i
 
 
 def _by_key(copies: np.ndarray, partitions: int) -> Iterator[tuple[int, np.ndarray]]:
-    targets = copies["key"] % partitions
-    return ((partition, copies[rows]) for partition, rows in groups(targets))
+    return route(copies, copies["key"], partitions)
 
 
 def _losers(blocks: list[np.ndarray]) -> Iterator[tuple[int, np.ndarray]]:
@@ -164,5 +174,6 @@ def _losers(blocks: list[np.ndarray]) -> Iterator[tuple[int, np.ndarray]]:
     copies = copies[repeated[np.searchsorted(repeated, copies["key"])] == copies["key"]]
     copies = copies[np.lexsort([copies[name] for name in reversed(_RANKED)])]
     key = copies[["key", "key_check"]]
+    copies["is_echo"][1:] = copies["content"][1:] == copies["content"][:-1]
     lost = copies[1:][key[1:] == key[:-1]]
     return ((piece, lost[rows]) for piece, rows in groups(lost["piece"]))

@@ -40,7 +40,7 @@ def assert_accounted(place):
         assert row["read"] == row["stored"] + row["repeated"] + row["rejected"]
     for column, tables in (("stored", "reviews catalogue"), ("rejected", "rejects")):
         assert sum(row[column] for row in sources) == sum(
-            len(place.rows(t)) for t in tables.split()
+            not row.get("embedded") for t in tables.split() for row in place.rows(t)
         )
 
 
@@ -81,8 +81,10 @@ def test_the_stored_copy_does_not_depend_on_the_order_of_loading(new_place):
     first.run("ingest", a, b, c)
     for file in (c, b, a, b):
         second.run("ingest", file)
-    for table in ("reviews", "repeats", "sources", "products"):
+    for table in ("reviews", "sources", "products"):
         assert sorted(first.rows(table), key=str) == sorted(second.rows(table), key=str)
+    repeats = (place.run("show", "repeats", "--format", "csv").out for place in (first, second))
+    assert len({str(sorted(listed.splitlines())) for listed in repeats}) == 1
     assert_accounted(second)
     stored = {row["review_id"]: Path(row["source"]).stem for row in second.rows("reviews")}
     assert stored == {"R1": "b", "R2": "a", "R3": "a", "R4": "b", "R5": "c"}

@@ -17,7 +17,7 @@ def test_partitions(analysed, place, partitions):
 
 def test_sparks_own_reader_and_writer(analysed, place, monkeypatch):
     """They serve a cluster and a remote warehouse."""
-    monkeypatch.setattr(Warehouse, "_is_local", False)
+    monkeypatch.setattr(Warehouse, "is_local", False)
     place.run("run", analysed.folder / "market.csv")
     assert not list(place.warehouse.rglob("*.lz4raw.parquet"))
     assert differing_tables(analysed.warehouse, place.warehouse) == []
