@@ -13,6 +13,7 @@ from prefspark import commands, pipeline, show
 from prefspark.config import load_settings
 from prefspark.errors import UserError
 from prefspark.progress import printable
+from prefspark.sources.layouts import OTHER_LAYOUTS
 
 app = typer.Typer(
     help="Product decisions from product-review dumps.",
@@ -34,8 +35,18 @@ Products = Annotated[
 ]
 Form = Annotated[show.Format, typer.Option("--format")]
 Refit = Annotated[bool, typer.Option("--refit", help="Fit features, model and period again.")]
+Events = Annotated[
+    list[str] | None, typer.Option("--events", metavar="FILE", help="A log of consumers' events.")
+]
+Survey = Annotated[
+    list[str] | None, typer.Option("--survey", metavar="FILE", help="Answers on satisfaction.")
+]
 _INPUTS = typer.Argument(metavar="INPUT...", help="Files, folders or globs.", show_default=False)
 WAREHOUSE = "./warehouse"
+
+
+def _others(*files: list[str] | None) -> dict[str, list[str] | None]:
+    return dict(zip(OTHER_LAYOUTS, files, strict=True))
 
 
 @app.command()
@@ -48,6 +59,8 @@ def demo(warehouse: Location = WAREHOUSE, config: Config = None, sets: Set = Non
 def run(
     inputs: Annotated[list[str] | None, _INPUTS] = None,
     products: Products = None,
+    events: Events = None,
+    survey: Survey = None,
     until: Annotated[str | None, typer.Option(metavar="STAGE", help="The last stage.")] = None,
     refit: Refit = False,
     warehouse: Location = WAREHOUSE,
@@ -57,19 +70,27 @@ def run(
     """Add the inputs, and run every stage that is not up to date."""
     stages = pipeline.stages_until(until)
     settings = load_settings(config, sets or ())
-    commands.run(stages, warehouse, settings, inputs or (), products or (), refit)
+    commands.run(
+        stages, warehouse, settings, inputs or (), _others(products, events, survey), refit
+    )
 
 
 @app.command(help=pipeline.STAGES[0].purpose)
 def ingest(
     inputs: Annotated[list[str], _INPUTS],
     products: Products = None,
+    events: Events = None,
+    survey: Survey = None,
     warehouse: Location = WAREHOUSE,
     config: Config = None,
     sets: Set = None,
 ) -> None:
     commands.run(
-        pipeline.STAGES[:1], warehouse, load_settings(config, sets or ()), inputs, products or ()
+        pipeline.STAGES[:1],
+        warehouse,
+        load_settings(config, sets or ()),
+        inputs,
+        _others(products, events, survey),
     )
 
 
@@ -102,8 +123,23 @@ def forecast(
         commands.run([pipeline.BY_NAME["forecast"]], warehouse, settings)
 
 
+@app.command(help=pipeline.BY_NAME["satisfaction"].purpose)
+def satisfaction(
+    events: Events = None,
+    survey: Survey = None,
+    warehouse: Location = WAREHOUSE,
+    config: Config = None,
+    sets: Set = None,
+) -> None:
+    stage = pipeline.BY_NAME["satisfaction"]
+    stages = stage.with_all_needs if events or survey else [stage]
+    commands.run(
+        stages, warehouse, load_settings(config, sets or ()), (), _others(None, events, survey)
+    )
+
+
 for _stage in pipeline.STAGES:
-    if _stage.name not in ("ingest", "forecast"):
+    if _stage.name not in ("ingest", "forecast", "satisfaction"):
         _add_stage(_stage)
 
 

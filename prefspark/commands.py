@@ -4,7 +4,7 @@ import itertools
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -53,10 +53,13 @@ def run(
     location: str,
     settings: Settings,
     inputs: Sequence[str] = (),
-    products: Sequence[str] = (),
+    others: Mapping[str, Sequence[str] | None] | None = None,
     refit: bool = False,
 ) -> None:
-    """Add the inputs to the warehouse, and bring the stages up to date."""
+    """Add the inputs to the warehouse, and bring the stages up to date.
+
+    `others` has the files that hold no reviews, by their layout.
+    """
     size = 0
     warehouse = open_warehouse(location, settings, lambda: size)
     with warehouse.writing(), tempfile.TemporaryDirectory(prefix="prefspark-") as scratch:
@@ -65,10 +68,11 @@ def run(
         def is_new(entry: hadoop.Entry) -> bool:
             return not is_loaded(entry.uri, entry[1:], settings.input, known)
 
-        sources, catalogues = (
-            _find(named, warehouse, Path(scratch), is_new) for named in (inputs, products)
-        )
-        loads = plan_loads(sources, settings.input, known, catalogues)
+        def find(named: Sequence[str] | None) -> list[Source]:
+            return _find(named or (), warehouse, Path(scratch), is_new)
+
+        beside = {layout: find(named) for layout, named in (others or {}).items()}
+        loads = plan_loads(find(inputs), settings.input, known, beside)
         size = sum(load.size * (_PACKING if load.plan.source.is_packed else 1) for load in loads)
         if any(map(hadoop.is_remote, (location, *inputs))):  # Spark started before it was known
             from prefspark.session import size_partitions

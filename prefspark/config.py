@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from prefspark.errors import UserError
 
@@ -18,6 +18,7 @@ ReviewField = Literal[
     "total_votes", "verified", "incentivized",
 ]  # fmt: skip
 Period = Literal["week", "month", "quarter", "half", "year"]
+Action = Literal["click", "bookmark", "cart", "buy"]
 Score = Annotated[float, Field(ge=-1, le=1)]
 Count = Annotated[int, Field(ge=1)]
 Model = TypeVar("Model", bound=BaseModel)
@@ -46,6 +47,8 @@ class InputSettings(Section):
     columns: dict[ReviewField, str] = {}
     derive: dict[Literal["parent_id", "brand", "line", "category"], Derivation] = {}
     layouts: dict[str, dict[ReviewField, str]] = {}
+    actions: dict[str, Action] = {}
+    survey_scale: Annotated[int, Field(ge=2, le=101)] = 5
 
     @field_validator("encoding")
     @classmethod
@@ -96,6 +99,7 @@ class RankSettings(Section):
 
 class AggregateSettings(Section):
     period: Literal["auto", Period] = "auto"
+    without_flagged: bool = False
 
 
 class ForecastSettings(Section):
@@ -113,6 +117,43 @@ class PrelaunchSettings(Section):
     rating: Annotated[float, Field(ge=1, le=5)] | None = None
     first_reviews: Annotated[int, Field(ge=0)] = 0
     compare: bool = False
+
+
+class DesignSettings(Section):
+    weights: dict[str, Annotated[float, Field(ge=0, allow_inf_nan=False)]] = {}
+    bounds: dict[str, tuple[float, float]] = {}
+    fixed: dict[str, str | bool] = {}
+    constraints: list[str] = []
+    candidates: Annotated[int, Field(ge=1, le=20)] = 3
+    compare: bool = False
+
+
+def _in_order(triangle: tuple[float, float, float]) -> tuple[float, float, float]:
+    if not 0 <= triangle[0] <= triangle[1] <= triangle[2] <= 1:
+        raise ValueError("a triangle is three rising numbers from 0 to 1")
+    return triangle
+
+
+Strength = (
+    Literal["very low", "low", "medium", "high", "very high"]
+    | Annotated[tuple[float, float, float], AfterValidator(_in_order)]
+)
+
+
+class PrimaryIndex(Section):
+    importance: Strength = "medium"
+    indices: Annotated[dict[str, Strength], Field(min_length=1)]
+
+
+class SatisfactionSettings(Section):
+    hierarchy: dict[str, PrimaryIndex] = {}
+    correlations: list[tuple[str, str, Strength]] = []
+    sequences: bool = False
+    embeddings: Annotated[list[Annotated[int, Field(ge=2, le=256)]], Field(min_length=1)] = [
+        8,
+        16,
+        32,
+    ]
 
 
 class SparkSettings(Section):
@@ -135,6 +176,8 @@ class Settings(Section):
     aggregate: AggregateSettings = AggregateSettings()
     forecast: ForecastSettings = ForecastSettings()
     prelaunch: PrelaunchSettings = PrelaunchSettings()
+    design: DesignSettings = DesignSettings()
+    satisfaction: SatisfactionSettings = SatisfactionSettings()
     spark: SparkSettings = SparkSettings()
 
 

@@ -15,7 +15,10 @@ REPORT_FILE = "report/index.html"
 
 @dataclass(frozen=True)
 class Stage:
-    """A stage's code is `run` in the module of its name under `prefspark.stages`."""
+    """A stage's code is `run` in the module of its name under `prefspark.stages`.
+
+    The shared tables are never among `reads`: name another table of the stage whose rows are read.
+    """
 
     name: str
     purpose: str
@@ -30,6 +33,12 @@ class Stage:
         """The stages that write what this one reads."""
         return [other for other in STAGES if set(other.writes) & set(self.reads)]
 
+    @property
+    def with_all_needs(self) -> list["Stage"]:
+        """This stage, after all that it builds on."""
+        earlier = {stage for before in self.needs for stage in before.with_all_needs}
+        return [stage for stage in STAGES if stage in earlier or stage == self]
+
 
 _COUNTED = (t.REVIEWS, t.DUPLICATES, t.SHARED_REVIEWS)
 _SCORED = (t.REVIEW_SCORES, t.ASPECTS)
@@ -39,7 +48,10 @@ STAGES = (
         "ingest",
         "Store the reviews of new or changed files.",
         reads=(),
-        writes=(t.REVIEWS, t.REJECTS, t.REPEATS, t.SOURCES, t.CATALOGUE, t.PRODUCTS, t.ERASED),
+        writes=(
+            *(t.REVIEWS, t.REJECTS, t.REPEATS, t.SOURCES, t.CATALOGUE, t.PRODUCTS),
+            *(t.EVENTS, t.SURVEY, t.ERASED),
+        ),
         settings=("scope",),
     ),
     Stage(
@@ -75,7 +87,7 @@ STAGES = (
     Stage(
         "aggregate",
         "Average sentiment by product, feature and period.",
-        reads=(*_SCORED, t.PRODUCTS),
+        reads=(*_SCORED, t.PRODUCTS, t.REVIEWS, t.DUPLICATES),
         writes=(t.SENTIMENT, *_SENTIMENT),
         settings=("aggregate",),
         keeps_state=True,
@@ -95,6 +107,31 @@ STAGES = (
         settings=("prelaunch", "sample", "rank", "score"),
     ),
     Stage(
+        "design",
+        "Recommend the specifications that go with the best scores.",
+        reads=(t.LAUNCHES, t.PRODUCT_SENTIMENT, t.FEATURE_GAIN),
+        writes=(t.DESIGNS, t.DESIGN_MODELS, *t.SHARED),
+        settings=("design", "sample"),
+    ),
+    Stage(
+        "market",
+        "Find who leads, what changes, what goes wrong, and unnatural reviewing.",
+        reads=(*_COUNTED, *_SCORED, t.SENTIMENT, t.CATEGORIES, t.PRODUCTS),
+        writes=(
+            *(t.STANDINGS, t.POPULARITY, t.RATING_TRENDS, t.SEASONS, t.ALERTS, t.INCIDENTS),
+            *(t.FLAGS, t.CUSTOMER_PROFILE, t.VOICES, t.STAR_WORDS, t.DISAGREEMENTS),
+            *(t.EVALUATIONS, t.NOTES),
+        ),
+        settings=("sample",),
+    ),
+    Stage(
+        "satisfaction",
+        "Segment consumers, and measure their satisfaction.",
+        reads=(*_COUNTED, t.EVENTS, t.SURVEY, t.FEATURE_SENTIMENT, t.FEATURE_GAIN),
+        writes=(t.CONSUMERS, t.SEGMENTS, t.MODES, t.SATISFACTION, t.EVALUATIONS, t.NOTES),
+        settings=("satisfaction", "sample"),
+    ),
+    Stage(
         "report",
         "Write the report.",
         reads=(
@@ -107,6 +144,9 @@ STAGES = (
             t.REJECTS,
             t.FORECASTS,
             t.LAUNCHES,
+            t.DESIGNS,
+            t.STANDINGS,
+            t.SATISFACTION,
         ),
         writes=(),
         settings=("sample",),

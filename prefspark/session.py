@@ -84,7 +84,7 @@ def start_spark(
 
     With a local warehouse the rows stay in Python, and the JVM is tuned for a quick start.
     """
-    is_ours = "PYSPARK_GATEWAY_PORT" not in os.environ and not SparkSession.getActiveSession()
+    is_ours = "PYSPARK_GATEWAY_PORT" not in os.environ and not SparkContext._active_spark_context
     if is_ours and "SPARK_REMOTE" not in os.environ:
         _start_local(settings, input_bytes, jvm_handles_rows and input_bytes >= _QUICK_BYTES)
     spark = SparkSession.builder.appName("prefspark").getOrCreate()

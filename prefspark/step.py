@@ -83,11 +83,12 @@ class Step:
             self.row_counts[table.name] = count
             return count
 
+        context = self.spark.sparkContext  # started here, and not by each thread
         with ThreadPoolExecutor() as threads:
             try:
                 return list(threads.map(write, tables))
             except BaseException:
-                self.spark.sparkContext.cancelAllJobs()
+                context.cancelAllJobs()
                 raise
 
     def release(self) -> None:

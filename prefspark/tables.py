@@ -18,6 +18,7 @@ _TYPES = {
     "binary": pa.binary(),
     "array<string>": pa.list_(pa.string()),
     "map<string,string>": pa.map_(pa.string(), pa.string()),
+    "map<string,double>": pa.map_(pa.string(), pa.float64()),
     "map<string,bigint>": pa.map_(pa.string(), pa.int64()),
 }
 
@@ -61,6 +62,17 @@ REJECTS = Table(
     "source string, source_version int, raw string, reason string, customer_id string",
     "source",
     internal=("customer_id",),
+)
+EVENTS = Table(
+    "events",
+    """customer_id string, item_id string, label string, action string, day date, second int,
+    source string, source_version int""",
+)
+SURVEY = Table(
+    "survey",
+    """question string, answer double, scale int, respondents bigint, source string,
+    source_version int""",
+    "question, answer",
 )
 ERASED = Table("erased", "kind string, hash bigint")
 SOURCES = Table(
@@ -178,6 +190,96 @@ LAUNCHES = Table(
     rating double, success boolean, popular boolean, fold int, chance_lr double,
     chance_svm double, chance_brand double""",
     "category, launch_date, parent_id",
+)
+DESIGNS = Table(
+    "designs",
+    """category string, rank int, specification map<string,string>, gain double, low double,
+    high double, chance double, changes map<string,double>, nearest array<string>""",
+    "category, rank",
+)
+DESIGN_MODELS = Table(
+    "design_models",
+    """category string, aspect string, weight double, drives boolean, products int, skill double,
+    msc double, formula string, reason string""",
+    "category, weight DESC, aspect",
+)
+STANDINGS = Table(
+    "standings",
+    """category string, parent_id string, reviews bigint, rating double, adjusted_rating double,
+    reputation double, rank int, adjusted_rank int, direction string, share double,
+    previous_share double, flagged bigint, incentivized bigint, incentivized_rating double,
+    hazard_rate double, hazard_low double, hazard_high double, breakdown_rate double,
+    breakdown_low double, breakdown_high double, months_to_failure double,
+    stated_failures bigint""",
+    "category, reviews DESC, parent_id",
+)
+POPULARITY = Table(
+    "popularity",
+    """category string, parent_id string, period date, reviews bigint, share double, rating double,
+    reputation double, partial boolean""",
+    "category, parent_id, period",
+)
+RATING_TRENDS = Table(
+    "rating_trends",
+    """category string, period date, reviews bigint, rating double, adjusted_rating double,
+    verified_rating double, unverified_rating double, incentivized_rating double,
+    verified_share double, incentivized_share double, partial boolean""",
+    "category, period",
+)
+SEASONS = Table(
+    "seasons",
+    "category string, month int, volume double, low double, high double, stands_out boolean",
+    "category, month",
+)
+ALERTS = Table(
+    "alerts",
+    """category string, parent_id string, aspect string, period date, before double, after double,
+    reviews bigint, p_value double, quotes array<string>, review_ids array<string>""",
+    "category, period DESC, p_value",
+)
+INCIDENTS = Table(
+    "incidents",
+    """category string, parent_id string, review_id string, product_id string, review_date date,
+    rating double, helpful_votes int, counts_for_category boolean, kind string, quote string,
+    words string, months double""",
+)
+FLAGS = Table(
+    "flags",
+    """category string, parent_id string, review_id string, product_id string, rating double,
+    review_date date, reasons array<string>, key bigint""",
+    "category, parent_id, review_date, review_id",
+    internal=("key",),
+)
+CUSTOMER_PROFILE = Table(
+    "customer_profile", "category string, measure string, count bigint, share double", "1, 2"
+)
+VOICES = Table(
+    "voices",
+    """category string, kind string, review_id string, parent_id string, rating double,
+    helpful_votes int, quote string""",
+    "category, kind, helpful_votes DESC, review_id",
+)
+STAR_WORDS = Table(
+    "star_words", "category string, stars int, word string, strength double", "1, 2, 4 DESC"
+)
+DISAGREEMENTS = Table(
+    "disagreements",
+    """category string, review_id string, parent_id string, rating double, predicted double,
+    quote string""",
+    "category, abs(rating - predicted) DESC, review_id",
+)
+CONSUMERS = Table(
+    "consumers",
+    "customer_id string, segment string, activity string, events bigint, periods bigint",
+)
+SEGMENTS = Table(
+    "segments", "kind string, name string, size bigint, means map<string,double>", "1, 2"
+)
+MODES = Table("modes", "day date, mode string, events bigint", "day")
+SATISFACTION = Table(
+    "satisfaction",
+    "category string, level string, name string, alpha double, low double, high double",
+    "1, 2, 3, 4",
 )
 # Several stages write each of these. A stage replaces the rows that carry its name.
 EVALUATIONS = Table(

@@ -1,6 +1,7 @@
 """Running prefspark as users do, in whole processes, and reading what it wrote."""
 
 import contextlib
+import re
 import subprocess
 import sys
 import tempfile
@@ -16,9 +17,10 @@ from deltalake import QueryBuilder
 
 from prefspark.commands import open_warehouse
 from prefspark.config import Settings
-from prefspark.tables import RUNS, TABLES, Table
+from prefspark.tables import MODELS, RUNS, TABLES, Table
 
 _POLL_SECONDS = 0.5
+_NUMBER = re.compile(r"(-?\d+\.\d+(?:e[-+]\d+)?)")
 
 
 class Cost(NamedTuple):
@@ -69,6 +71,15 @@ def differing_tables(first: Path, second: Path, tables: Iterable[Table] = ()) ->
 
     def ordered(warehouse: Path, table: Table) -> pd.DataFrame:
         rows = load(warehouse, table)
+        for name in (name for name, kind in table.types.items() if kind == "map<string,double>"):
+            rows[name] = rows[name].map(lambda pairs: [(k, round(v, 7)) for k, v in pairs])
+        if table is MODELS:  # its numbers are inside JSON
+            rows["data"] = rows["data"].map(_NUMBER.split)
+            rows = rows.explode("data", ignore_index=True).reset_index(names="at")
+            rows["at"] -= rows.groupby(["stage", "category", "name"])["at"].transform("min")
+            rows["number"] = pd.to_numeric(rows["data"], errors="coerce")
+            rows["data"] = rows["data"].where(rows["number"].isna())
+            return rows.sort_values(["stage", "category", "name", "at"], ignore_index=True)
         exact = [name for name, kind in table.types.items() if kind != "double"]
         order = rows[exact].map(repr).join(rows.drop(columns=exact).round(6))
         return rows.loc[order.sort_values(list(order)).index].reset_index(drop=True)

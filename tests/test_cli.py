@@ -98,4 +98,6 @@ def test_text_cannot_drive_the_terminal():
 def test_the_examples_in_conf_are_valid():
     assert load_settings(CONF / "prefspark.toml") == Settings()
     assert load_settings(CONF / "cars-by-model.toml").input.derive.keys() == {"parent_id", "brand"}
+    assert "line" in load_settings(CONF / "cars-by-model-year.toml").input.derive
+    assert len(load_settings(CONF / "satisfaction.toml").satisfaction.hierarchy) == 5
     assert load_taxonomy(CONF / "taxonomy.toml").category

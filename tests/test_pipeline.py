@@ -29,9 +29,13 @@ def test_stages_write_what_they_declare(analysed):
 
 
 def test_only_what_a_change_touches_runs_again(loaded):
-    assert stages_run(loaded, "run", loaded.folder / "a.csv") == ["report"]
+    later = [stage.name for stage in STAGES[6:]]
+    assert stages_run(loaded, "run", loaded.folder / "a.csv") == later
     assert stages_run(loaded, "run") == []
-    assert stages_run(loaded, "run", "--set", "aggregate.period=month") == ["aggregate", "report"]
+    monthly = "--set", "aggregate.period=month"
+    assert stages_run(loaded, "run", *monthly) == ["aggregate", *later]
+    more = "--set", "design.candidates=1"
+    assert stages_run(loaded, "run", *monthly, *more) == ["design", "report"]
     assert {row["period"].day for row in loaded.rows("sentiment")} == {1}
     (loaded.warehouse / "report" / "index.html").unlink()
     assert stages_run(loaded, "report") == ["report"]

@@ -29,7 +29,7 @@ def test_the_demo_runs_from_a_wheel_outside_the_checkout(tmp_path):
     run(tmp_path / "env/bin/pip", "install", "--quiet", *tmp_path.glob("*.whl"))
     (folder := tmp_path / "work").mkdir()
     done = run(tmp_path / "env/bin/prefspark", "demo", cwd=folder)
-    assert "Complaints about <b>lid</b>" in Path(done.stdout.strip()).read_text()
+    assert "<b>lid</b></button> appear in" in Path(done.stdout.strip()).read_text()
     assert [path.name for path in folder.iterdir()] == ["warehouse"]
     assert "WARN" not in done.stderr
 

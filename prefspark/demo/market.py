@@ -13,7 +13,7 @@ from prefspark.demo import DEMO_FILE, wording
 CATEGORY = "Kettles"
 FIRST_DAY, DAYS = datetime.date(2021, 1, 1), 4 * 365
 BRANDS = ("Brewell", "Calder", "Hobnest", "Orvane")
-COPY_SHARE, STOCK_SHARE = 0.04, 0.08
+COPY_SHARE, STOCK_SHARE, FAULT_SHARE, WISH_SHARE = 0.04, 0.08, 0.15, 0.02
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ def generate_market(reviews: int = 12_000, products: int = 150, seed: int = 0) -
         market.products[names["model"]] = {**names, "launch": launch, **attributes}
     originals: list[dict[str, Any]] = []
     for number in range(reviews):
-        ids = {"review_id": f"R{number:06}", "customer_id": f"C{rng.getrandbits(32):08X}"}
+        ids = {"review_id": f"R{number:06}", "customer_id": f"C-{rng.randrange(4 * reviews):06}"}
         if len(originals) > 50 and rng.random() < COPY_SHARE:
             original = originals.pop(rng.randrange(len(originals)))
             later = original["review_date"] + datetime.timedelta(rng.randint(1, 30))
@@ -123,6 +123,10 @@ def _review(products: dict[str, dict[str, Any]], rng: random.Random) -> dict[str
             is_praise = rng.random() < chance_of_praise(name, product, day)
             sentences.append(wording.opinion(name, is_praise, rng))
             stars -= 0 if is_praise else feature.cost
+    if stars < 3 and rng.random() < FAULT_SHARE:
+        sentences.append(wording.fault(rng))
+    if rng.random() < WISH_SHARE:
+        sentences.append(wording.wish(rng))
     rating = min(5, max(1, round(stars)))
     is_stock = rng.random() < STOCK_SHARE
     return {
@@ -131,6 +135,8 @@ def _review(products: dict[str, dict[str, Any]], rng: random.Random) -> dict[str
         "brand": product["brand"],
         "category": CATEGORY,
         "rating": rating,
+        "verified": rng.random() < 0.9,
+        "helpful_votes": int(rng.expovariate(0.7)),
         "review_date": FIRST_DAY + datetime.timedelta(day),
         "body": wording.stock_phrase(rating, rng) if is_stock else " ".join(sentences),
     }

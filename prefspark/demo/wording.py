@@ -34,6 +34,10 @@ _OWN = {
         "the price is ~good|it is ~affordable|it is great value|the price is excellent",
     ),
 }
+_FAULTS = (
+    "It stopped working after # months.|It died within # months.|It broke.|It started smoking."
+)
+_WISHES = "I wish it had a longer cord.|I wish the filter came out.|It could use a wider lid."
 _STOCK = ("Terrible|Not good|Disappointed|Do not buy", "Great kettle|Love it|Very good|Perfect")
 
 
@@ -48,6 +52,16 @@ def opinion(feature: str, is_praise: bool, rng: random.Random) -> str:
     clause = _one_of(_OWN.get(feature, _PARTS)[is_praise], rng)
     text = _one_of(_LEADS, rng) + clause.replace("_", feature).replace("~", _one_of(_DEGREES, rng))
     return f"{text[0].upper()}{text[1:]}."
+
+
+def fault(rng: random.Random) -> str:
+    """Return a sentence that tells of a breakdown or, now and then, a hazard."""
+    return _one_of(_FAULTS, rng).replace("#", str(rng.randint(2, 14)))
+
+
+def wish(rng: random.Random) -> str:
+    """Return a sentence that asks for something."""
+    return _one_of(_WISHES, rng)
 
 
 def stock_phrase(rating: int, rng: random.Random) -> str:

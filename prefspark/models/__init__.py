@@ -6,9 +6,15 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from prefspark.models.anfis import Anfis
     from prefspark.models.denfis import Denfis, PsoDenfis
+    from prefspark.models.polynomial import FuzzyPolynomial
 
-__all__ = ["Anfis", "Denfis", "PsoDenfis"]
-_MODULES = {"Anfis": "anfis", "Denfis": "denfis", "PsoDenfis": "denfis"}
+__all__ = ["Anfis", "Denfis", "FuzzyPolynomial", "PsoDenfis"]
+_MODULES = {
+    "Anfis": "anfis",
+    "Denfis": "denfis",
+    "PsoDenfis": "denfis",
+    "FuzzyPolynomial": "polynomial",
+}
 
 
 def __getattr__(name: str) -> Any:

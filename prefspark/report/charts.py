@@ -1,64 +1,58 @@
-"""Charts, as SVG to put in the page."""
+"""Where things go in a chart. templates/parts.html draws them as SVG."""
 
-import io
-import math
-from collections.abc import Mapping, Sequence
+import datetime
+from collections.abc import Iterable, Sequence
 from typing import Any
 
-import matplotlib
-import numpy as np
-from markupsafe import Markup
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
-from matplotlib.figure import Figure
+from prefspark.text.attributes import format_number
 
-Row = dict[str, Any]
-_INK, _FAINT, _BLUE = "#1d2733", "#c9d1da", "#2166ac"
-_STYLE: Any = {
-    "svg.fonttype": "none",
-    "svg.hashsalt": "prefspark",
-    "text.parse_math": False,  # a feature's name is the user's text
-    "font.family": "sans-serif",
-    "font.size": 9,
-    "text.color": _INK,
-    "axes.edgecolor": _FAINT,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.titlelocation": "left",
-    "axes.titleweight": "bold",
-    "axes.titlesize": 10,
-    "xtick.color": _FAINT,
-    "ytick.color": _FAINT,
-    "xtick.labelcolor": _INK,
-    "ytick.labelcolor": _INK,
-}
-_COLUMNS = 3
+Value = float | datetime.date
+_LEFT, _RIGHT, _TOP, _BOTTOM = 38, 288, 8, 118  # in a view box of 300 by 140
 
 
-def trend_chart(trends: Mapping[str, Sequence[Row]]) -> Markup:
-    """Draw a panel for each feature: its scores with their band, and partial periods hollow."""
-    lines = math.ceil(len(trends) / _COLUMNS)
-    with matplotlib.rc_context(_STYLE):
-        figure = Figure(figsize=(10.5, 2.1 * lines))
-        panels = figure.subplots(lines, _COLUMNS, sharex=True, sharey=True, squeeze=False).ravel()
-        figure.subplots_adjust(0.045, 0.13 / lines, 0.99, 1 - 0.13 / lines, 0.08, 0.45)
-        for panel, (name, rows) in zip(panels, trends.items(), strict=False):
-            days, score, low, high, partial = (
-                np.array([row[key] for row in rows])
-                for key in ("period", "score", "low", "high", "partial")
-            )
-            panel.axhline(0, color=_FAINT, linewidth=1)
-            panel.fill_between(days, low, high, color=_BLUE, alpha=0.16, linewidth=0)
-            panel.plot(days, score, color=_BLUE, marker="o", markersize=3 if len(rows) < 60 else 0)
-            panel.plot(days[partial], score[partial], "o", color=_BLUE, markerfacecolor="white")
-            panel.set(title=name, ylim=(-1.05, 1.05), yticks=(-1, 0, 1))
-            panel.tick_params(labelbottom=True)
-        for panel in panels[len(trends) :]:
-            panel.set_visible(False)
-        locator = AutoDateLocator(minticks=2, maxticks=6)
-        panels[0].xaxis.set(major_locator=locator, major_formatter=ConciseDateFormatter(locator))
-        out = io.StringIO()
-        figure.savefig(
-            out, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type"))
+class Axes:
+    """Maps values to the view box. Each axis is labelled at its ends and its middle."""
+
+    def __init__(self, xs: Iterable[Value], ys: Iterable[float]) -> None:
+        self._xs, self._ys = sorted(xs), sorted(ys)
+
+    def x(self, value: Value) -> float:
+        first, last = _number(self._xs[0]), _number(self._xs[-1])
+        return round(_LEFT + (_RIGHT - _LEFT) * (_number(value) - first) / ((last - first) or 1), 1)
+
+    def y(self, value: float) -> float:
+        least, most = self._ys[0], self._ys[-1]
+        return round(_BOTTOM - (_BOTTOM - _TOP) * (value - least) / ((most - least) or 1), 1)
+
+    def points(self, rows: Sequence[Any], x: Any, y: Any) -> str:
+        """Return a line through rows, by two of their keys or positions."""
+        return " ".join(f"{self.x(row[x])},{self.y(row[y])}" for row in rows if row[y] is not None)
+
+    def band(self, rows: Sequence[Any], x: Any) -> str:
+        """Return the outline of the rows' intervals."""
+        return f"{self.points(rows, x, 'high')} {self.points(rows[::-1], x, 'low')}"
+
+    @property
+    def x_ticks(self) -> list[tuple[float, str]]:
+        first, last = self._xs[0], self._xs[-1]
+        if not isinstance(first, datetime.date) or not isinstance(last, datetime.date):
+            values = first, (_number(first) + _number(last)) / 2, last
+            return [(self.x(value), format_number(_number(value))) for value in values]
+        days = sorted(set(self._xs))
+        form = (
+            "%Y"
+            if all(getattr(day, "month", 0) == 1 for day in days) and first.year < last.year
+            else "%b %Y"
         )
-    svg = out.getvalue()
-    return Markup(svg[svg.index("<svg") :])
+        middle = min(days, key=lambda day: abs(2 * self.x(day) - _LEFT - _RIGHT))
+        is_apart = min(self.x(middle) - _LEFT, _RIGHT - self.x(middle)) > 80
+        return [(self.x(day), format(day, form)) for day in (first, *[middle] * is_apart, last)]
+
+    @property
+    def y_ticks(self) -> list[tuple[float, str]]:
+        values = self._ys[0], (self._ys[0] + self._ys[-1]) / 2, self._ys[-1]
+        return [(self.y(value), f"{round(value, 2):g}".replace("-", "−")) for value in values]
+
+
+def _number(value: Value) -> float:
+    return value.toordinal() if isinstance(value, datetime.date) else value

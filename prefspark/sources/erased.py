@@ -36,9 +36,10 @@ class Erased:
         return cls(*(np.array(hashes, np.int64) for hashes in kinds))
 
     def holds(self, reviews: pa.Table | pa.RecordBatch) -> np.ndarray:
-        """Mark the erased among rows with a `customer_id` and a `key`."""
+        """Mark the erased among rows with a `customer_id`, and perhaps a `key`."""
         is_theirs = np.isin(customer_hashes(reviews["customer_id"]), self.customers)
-        return is_theirs | np.isin(reviews["key"].to_numpy(), self.keys)
+        has_keys = "key" in reviews.column_names
+        return is_theirs | np.isin(reviews["key"].to_numpy(), self.keys) if has_keys else is_theirs
 
     def names(self, raw: str | None, customer: str | None) -> bool:
         """Tell whether a reject is an erased customer's. Of a broken row, any cell may say so."""

@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 from prefspark.config import InputSettings
 
 TEXT_SCORE = 100  # a header with the one needed column outscores any header without
-CATALOGUE_LAYOUT = "catalogue"
+CATALOGUE_LAYOUT, EVENTS_LAYOUT, SURVEY_LAYOUT = "catalogue", "event log", "survey"
+OTHER_LAYOUTS = (CATALOGUE_LAYOUT, EVENTS_LAYOUT, SURVEY_LAYOUT)  # than those of reviews
 
 
 class Layout(NamedTuple):
@@ -42,17 +43,37 @@ def match_layout(names: Sequence[str], settings: InputSettings) -> Layout:
 
 def match_catalogue(names: Sequence[str]) -> Layout:
     """Map the fields of a catalogue by their usual names."""
-    present, columns = {plain(name): name for name in reversed(names)}, {}
-    for field, usual in _shipped()["catalogue"].items():
-        if found := [present[name] for name in map(plain, usual.split()) if name in present]:
-            columns[field] = found[0]
-    return Layout(CATALOGUE_LAYOUT, columns)
+    return Layout(CATALOGUE_LAYOUT, _by_usual_names(names, "catalogue"))
+
+
+def match_events(names: Sequence[str]) -> dict[str, str]:
+    """Map the fields of an event log by their usual names."""
+    return _by_usual_names(names, "events")
+
+
+def event_actions(names: Sequence[str]) -> dict[str, str]:
+    """Return the action that each word, and each code of a known log with these columns, means."""
+    actions = {
+        word: action for action, own in _shipped()["actions"].items() for word in own.split()
+    }
+    for known in _shipped()["codes"]:
+        if set(map(plain, known["when"])) <= set(map(plain, names)):
+            actions |= known["actions"]
+    return actions
 
 
 def header_score(layout: Layout) -> int:
     """Return how much the row that gave this layout looks like a header."""
     needed = "product_id" if layout.name == CATALOGUE_LAYOUT else "body"
     return len(layout.columns) + TEXT_SCORE * (needed in layout.columns)
+
+
+def _by_usual_names(names: Sequence[str], kind: str) -> dict[str, str]:
+    present, columns = {plain(name): name for name in reversed(names)}, {}
+    for field, usual in _shipped()[kind].items():
+        if found := [present[name] for name in map(plain, usual.split()) if name in present]:
+            columns[field] = found[0]
+    return columns
 
 
 def _known_layout(

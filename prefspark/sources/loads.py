@@ -1,6 +1,6 @@
 """Which of the files that a user names have to be read, given what the warehouse holds."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,9 +9,17 @@ import pyarrow as pa
 from prefspark.config import InputSettings
 from prefspark.errors import UserError
 from prefspark.sources.catalogue import plan_catalogue
+from prefspark.sources.events import plan_events
 from prefspark.sources.files import Source, naming
-from prefspark.sources.layouts import plain
+from prefspark.sources.layouts import CATALOGUE_LAYOUT, EVENTS_LAYOUT, SURVEY_LAYOUT, plain
 from prefspark.sources.plan import ReadPlan, plan_source, require_reviews
+from prefspark.sources.surveys import plan_survey
+
+_PLANNERS = {
+    CATALOGUE_LAYOUT: plan_catalogue,
+    EVENTS_LAYOUT: plan_events,
+    SURVEY_LAYOUT: plan_survey,
+}
 
 
 @dataclass(frozen=True)
@@ -58,29 +66,33 @@ def plan_loads(
     sources: Sequence[Source],
     settings: InputSettings,
     known: Sequence[dict[str, Any]] = (),
-    catalogues: Sequence[Source] = (),
+    others: Mapping[str, Sequence[Source]] | None = None,
 ) -> list[Load]:
     """Plan the sources that are new, changed, or were last read with other settings.
 
     `known` holds the rows of the `sources` table. A load that has the identity of one of them
-    replaces it. A list of products that is found among the reviews is read as a catalogue.
+    replaces it. `others` has the files of each of `OTHER_LAYOUTS`.
+    A list of products that is found among the reviews is read as a catalogue.
     """
     latest = {row["source"]: row for row in sorted(known, key=lambda row: row["source_version"])}
-    named, loads = {source.name for source in catalogues}, {}
-    for source in {source.name: source for source in (*sources, *catalogues)}.values():
+    planners = {source.name: (source, plan_reviews) for source in sources}
+    for layout, own in (others or {}).items():
+        planners |= {source.name: (source, _PLANNERS[layout]) for source in own}
+    loads = {}
+    for source, planner in planners.values():
         with naming(source):
             stamp = source.stamp()
         row = latest.get(source.name, {"source_version": 0})
         is_same_file = stamp == (row.get("bytes"), row.get("modified"))
         if is_same_file and row["settings"] == _recorded(settings):
             continue
-        plan = (plan_catalogue if source.name in named else plan_reviews)(source, settings)
-        version = 1 if plan.is_catalogue else row["source_version"] + (not is_same_file)
+        plan = planner(source, settings)
+        version = row["source_version"] + (not is_same_file) if plan.is_reviews else 1
         load = Load(plan, version, *stamp)
         loads[load.identity] = load
-    reviews = [load for load in loads.values() if not load.plan.is_catalogue]
+    reviews = [load for load in loads.values() if load.plan.is_reviews]
     _check_columns_are_used(reviews, settings)
-    if loads and not reviews and not known:
+    if loads and not known and all(load.plan.is_catalogue for load in loads.values()):
         first = next(iter(loads.values())).plan.source
         require_reviews(plan_source(first, settings))
     return [loads[identity] for identity in sorted(loads)]

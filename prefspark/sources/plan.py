@@ -14,6 +14,7 @@ from prefspark.sources.files import Source, naming, open_bytes
 from prefspark.sources.jsons import Json, sniff_json
 from prefspark.sources.layouts import (
     CATALOGUE_LAYOUT,
+    OTHER_LAYOUTS,
     TEXT_SCORE,
     Layout,
     header_score,
@@ -49,9 +50,13 @@ class ReadPlan:
         return self.layout.name == CATALOGUE_LAYOUT
 
     @property
+    def is_reviews(self) -> bool:
+        return self.layout.name not in OTHER_LAYOUTS
+
+    @property
     def describes_products(self) -> bool:
         """Whether the reviews lie inside objects that can say more about their product."""
-        return isinstance(self.format, Json) and bool(self.format.nest) and not self.is_catalogue
+        return isinstance(self.format, Json) and bool(self.format.nest) and self.is_reviews
 
     @property
     def listed_names(self) -> str:

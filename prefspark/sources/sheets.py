@@ -6,7 +6,7 @@ from typing import NamedTuple
 from prefspark.config import InputSettings
 from prefspark.errors import UserError
 from prefspark.sources import values
-from prefspark.sources.files import find_sources, naming
+from prefspark.sources.files import Source, find_sources, naming
 from prefspark.sources.layouts import match_catalogue
 from prefspark.sources.limits import Unreadable
 from prefspark.sources.plan import sniff_format
@@ -31,9 +31,14 @@ def read_sheet(path: str, settings: InputSettings) -> Sheet:
     source, *others = find_sources([path])
     if others:
         raise UserError(f"{path}: names {len(others) + 1} files, where one is needed.")
+    return read_source(source, settings)
+
+
+def read_source(source: Source, settings: InputSettings) -> Sheet:
+    """As `read_sheet`, for a file that has been found."""
     names, rows = dict[str, None](), list[dict[str, str]]()
     with naming(source):
-        for batch in sniff_format(source, settings, _header_score).batches(source):
+        for batch in sniff_format(source, settings, header_score).batches(source):
             if batch.broken:
                 raw, reason, _ = batch.broken[0]
                 raise Unreadable(f"{reason} in the row {raw[:80]!r}.")
@@ -49,7 +54,7 @@ def read_sheet(path: str, settings: InputSettings) -> Sheet:
     return Sheet(source.name, list(names), rows)
 
 
-def _header_score(cells: Sequence[str]) -> int:
+def header_score(cells: Sequence[str]) -> int:
     """The header is the first row with a known name, or else the first with several cells."""
     filled = [cell for cell in cells if cell and not cell.startswith("#")]
     return 2 if match_catalogue(filled).columns else int(len(filled) > 1)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from prefspark.sources.layouts import CATALOGUE_LAYOUT
+from prefspark.sources.layouts import OTHER_LAYOUTS
 from prefspark.sources.loads import Load
 from prefspark.stages.survey import Survey
 
@@ -43,9 +43,9 @@ def summary(sources: Sequence[Row], removed: str, products: int, strays: int) ->
     """Return a line for each file, and one for them all."""
     lines, files = [], []
     for row in sources:
-        is_catalogue = row["layout"] == CATALOGUE_LAYOUT
-        lines.append(f"{row['source']}{' (catalogue)' if is_catalogue else ''}: {_equation(row)}")
-        files += [] if is_catalogue else [row]
+        kind = f" ({row['layout']})" if row["layout"] in OTHER_LAYOUTS else ""
+        lines.append(f"{row['source']}{kind}: {_equation(row)}")
+        files += [] if kind else [row]
     total = {name: sum(row[name] for row in files) for name in _COUNTS}
     added = f"{len(files):,} files: {_equation(total)}"
     if len(files) <= 1:

@@ -6,15 +6,16 @@ from pyspark import RDD, StorageLevel
 from pyspark.sql import DataFrame
 
 from prefspark import periods
+from prefspark.arrays import HashIndex
 from prefspark.blocks import (
-    collect,
     gather_by,
     partition_count,
     to_frame,
 )
 from prefspark.stages.aspects import aspects_by_category
 from prefspark.stages.categories import describe_categories
-from prefspark.stages.cells import Calendar, pool_cells, sum_cells, with_intervals
+from prefspark.stages.cells import pool_cells, read_calendars, sum_cells, with_intervals
+from prefspark.stages.flags import find_flags, flagged_keys
 from prefspark.stages.opinions import read_scored, without_strays
 from prefspark.stages.sampling import stored_state
 from prefspark.step import Step
@@ -22,10 +23,12 @@ from prefspark.tables import (
     ASPECTS,
     CATEGORIES,
     CATEGORY_SENTIMENT,
+    DUPLICATES,
     FEATURE_SENTIMENT,
     PRODUCT_SENTIMENT,
     PRODUCTS,
     REVIEW_SCORES,
+    REVIEWS,
     SENTIMENT,
 )
 
@@ -46,16 +49,23 @@ def aggregate(
     aspects: DataFrame,
     categories: DataFrame,
     products: DataFrame | None = None,
+    left_out: HashIndex | None = None,
 ) -> Sentiment:
-    """Return mean scores with 95% intervals. Strays in `products` count only for themselves."""
+    """Return mean scores with 95% intervals. Strays in `products` count only for themselves.
+
+    `left_out` holds the keys of reviews that count for nothing.
+    """
     features = aspects_by_category(aspects)
-    calendars = {
-        row["category"]: Calendar.of(row["period"], row["first_review"], row["last_review"])
-        for row in collect(categories)
-    }
+    calendars = read_calendars(categories)
     partitions = partition_count(review_scores.sparkSession)
 
-    scored = read_scored(review_scores, ["parent_id", "counts_for_category", "review_date"])
+    scored = read_scored(
+        review_scores,
+        ["parent_id", "counts_for_category", "review_date", *["key"] * bool(left_out)],
+    )
+    if left_out:
+        keys = scored.context.broadcast(left_out)
+        scored = scored.map(lambda rows: rows.filter(~keys.value.holds(rows["key"].to_numpy())))
     gathered = gather_by(without_strays(scored, products), "parent_id", partitions)
     blocks = gathered.flatMap(lambda rows: sum_cells(rows.to_batches(), features, calendars))
     blocks.persist(StorageLevel.MEMORY_AND_DISK)
@@ -80,7 +90,11 @@ def run(step: Step) -> str:
     stored = {row["category"]: row["period"] for row in stored_state(step, CATEGORIES)}
     full = {row["category"] for row in step.rows(ASPECTS) if row["fixed"]}
     step.write({CATEGORIES: describe_categories(scores, step.settings.aggregate, stored, full)})
-    sentiment = aggregate(scores, *map(step.read, (ASPECTS, CATEGORIES, PRODUCTS)))
+    flagged = None
+    if step.settings.aggregate.without_flagged:
+        flagged = flagged_keys(find_flags(step.read(REVIEWS), step.read(DUPLICATES)))
+    aspects, categories, products = map(step.read, (ASPECTS, CATEGORIES, PRODUCTS))
+    sentiment = aggregate(scores, aspects, categories, products, flagged)
     cells, _, all_time, _ = step.write(dict(zip(_TABLES, sentiment, strict=True)))
     rows = step.rows(CATEGORIES)
     used = [periods.NOUNS[name] for name in periods.DAYS if name in {row["period"] for row in rows}]

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+from pyspark.sql import DataFrame
 
 from prefspark import periods
-from prefspark.blocks import by_category, group_by
+from prefspark.blocks import by_category, collect, group_by
 from prefspark.models.gain import Z_95
 from prefspark.stages.opinions import verdicts
 from prefspark.tables import SCORE_UNIT
@@ -40,6 +41,14 @@ class Calendar(NamedTuple):
         return cls(
             period, periods.complete_periods(np.datetime64(first), np.datetime64(last), period)
         )
+
+
+def read_calendars(categories: DataFrame) -> dict[str, Calendar]:
+    """Return each category's calendar."""
+    return {
+        row["category"]: Calendar.of(row["period"], row["first_review"], row["last_review"])
+        for row in collect(categories)
+    }
 
 
 def sum_cells(

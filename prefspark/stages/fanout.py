@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
+import pandas as pd
 import pyarrow as pa
 from pyspark import RDD, StorageLevel
 from pyspark.sql import DataFrame
@@ -83,6 +84,12 @@ class Findings:
             return pa.array(values, field.type, from_pandas=True)
 
         self._blocks[table.name].append(pa.table([*map(column, table.arrow)], schema=table.arrow))
+
+    def add_frame(self, table: Table, rows: pd.DataFrame) -> None:
+        """Add rows from pandas, which holds counts with gaps as floats and dates as times."""
+        arrays = {n: pa.array(rows[n], from_pandas=True) for n in table.columns if n in rows}
+        typed = {name: own.cast(table.arrow.field(name).type) for name, own in arrays.items()}
+        self.add_columns(table, len(rows), **typed)
 
     def figures(self, task: str, figures: Iterable[Figure]) -> None:
         self.add(EVALUATIONS, (figure._asdict() | {"task": task} for figure in figures))

@@ -25,16 +25,26 @@ from prefspark.sources.loads import Load
 from prefspark.sources.raw import rejects_table
 from prefspark.sources.rows import Rows
 from prefspark.stages.accounts import Row, account, category_spellings, identity, summary
-from prefspark.stages.catalogue import embedded_catalogues, read_catalogues
 from prefspark.stages.products import store_products
 from prefspark.stages.removals import erase, withdraw
+from prefspark.stages.side_files import embedded_catalogues, read_side_files
 from prefspark.stages.survey import COPY, STORED, Survey, assign_tasks, survey
 from prefspark.step import Step
-from prefspark.tables import CATALOGUE, ERASED, REJECTS, REPEATS, REVIEWS, SOURCES, Table
+from prefspark.tables import (
+    CATALOGUE,
+    ERASED,
+    EVENTS,
+    REJECTS,
+    REPEATS,
+    REVIEWS,
+    SOURCES,
+    SURVEY,
+    Table,
+)
 from prefspark.warehouse import Amendment, Removal
 
 _SMALL_KEYS, _HELD_BATCHES = -(2**63) + 2**64 // 16, 256
-_TABLES = REVIEWS, REJECTS, REPEATS, CATALOGUE, ERASED
+_TABLES = REVIEWS, REJECTS, REPEATS, CATALOGUE, EVENTS, SURVEY, ERASED
 _WINNER, _REPEAT, _ECHO = range(3)
 
 
@@ -81,7 +91,7 @@ def run(step: Step) -> str:
     step.doing("checking the files")
     request, sources, removed = step.request, step.rows(SOURCES), ""
     spelt, loaded = category_spellings(sources), {load.identity for load in request.loads}
-    has_reviews = not all(load.plan.is_catalogue for load in request.loads)
+    has_reviews = any(load.plan.is_reviews for load in request.loads)
     leaving = {
         identity(row)
         for row in sources
@@ -111,17 +121,18 @@ def _additions(step: Step, sources: list[Row]) -> tuple[dict[Table, Any], list[R
     """Return what the request's loads add to each table, and the accounts after that."""
     added: dict[Table, list[DataFrame]] = {table: [] for table in _TABLES}
     spark, loads, outdone = step.spark, step.request.loads, None
-    if reviews := [load for load in loads if not load.plan.is_catalogue]:
+    erased = Erased.of(step.rows(ERASED))
+    if reviews := [load for load in loads if load.plan.is_reviews]:
         stored = step.read(REVIEWS) if sources else None
-        new = ingest(spark, reviews, stored, sources, Erased.of(step.rows(ERASED)))
+        new = ingest(spark, reviews, stored, sources, erased)
         added |= {REVIEWS: [new.reviews], REJECTS: [new.rejects], REPEATS: [new.repeats]}
         sources, outdone = new.sources, new.outdone
     if describing := [load for load in loads if load.plan.describes_products]:
         added[CATALOGUE].append(embedded_catalogues(spark, describing))
-    if catalogues := [load for load in loads if load.plan.is_catalogue]:
-        products, rejects, listed = read_catalogues(spark, catalogues)
-        added[CATALOGUE].append(products)
-        added[REJECTS].append(rejects)
+    if others := [load for load in loads if not load.plan.is_reviews]:
+        frames, listed = read_side_files(spark, others, erased)
+        for table, rows in frames.items():
+            added[table].append(rows)
         sources = [*sources, *listed]
     changes = {
         table: Amendment(

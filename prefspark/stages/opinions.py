@@ -37,15 +37,20 @@ def read_scored(review_scores: DataFrame, columns: Sequence[str]) -> RDD:
     return to_blocks(review_scores, [*columns, "category", "score", "opinions"]).map(readable)
 
 
+def stray_parents(products: DataFrame) -> HashIndex:
+    """Return the hashes of the ids of the products that are out of scope."""
+    listed = to_blocks(products, ["parent_id", "in_scope"])
+    hashes = listed.map(lambda b: hash_rows(b["parent_id"].filter(pc.invert(b["in_scope"]))))
+    return HashIndex(np.concatenate([np.empty(0, np.uint64), *hashes.collect()]))
+
+
 def without_strays(blocks: RDD, products: DataFrame | None) -> RDD:
     """Let the reviews of stray products count for those products, but not for their category."""
     if products is None:
         return blocks
-    listed = to_blocks(products, ["parent_id", "in_scope"])
-    hashes = listed.map(lambda b: hash_rows(b["parent_id"].filter(pc.invert(b["in_scope"]))))
-    strays = blocks.context.broadcast(
-        HashIndex(np.concatenate([np.empty(0, np.uint64), *hashes.collect()]))
-    )
+    if not len(found := stray_parents(products)):
+        return blocks
+    strays = blocks.context.broadcast(found)
 
     def mark(batch: pa.RecordBatch) -> pa.RecordBatch:
         is_stray = strays.value.holds(hash_rows(batch["parent_id"]))

@@ -15,7 +15,7 @@ from prefspark.sources.erased import ERASED_REASON, Erased, customer_hashes
 from prefspark.sources.identity import with_signatures
 from prefspark.stages.accounts import Row, identity
 from prefspark.step import Step
-from prefspark.tables import CATALOGUE, ERASED, REJECTS, REPEATS, REVIEWS
+from prefspark.tables import CATALOGUE, ERASED, EVENTS, REJECTS, REPEATS, REVIEWS, SURVEY
 from prefspark.warehouse import Amendment, Removal
 
 _LOAD, _KEY = ["source", "source_version"], ["key", "key_check"]
@@ -32,7 +32,9 @@ def withdraw(step: Step, loads: Collection[tuple[str, int]], sources: Sequence[R
         )
 
     removal, kept = Removal(_LOAD, is_theirs), [r for r in sources if identity(r) not in loads]
-    changes: dict = dict.fromkeys((REVIEWS, REPEATS, REJECTS, CATALOGUE), Amendment(None, removal))
+    changes: dict = dict.fromkeys(
+        (REVIEWS, REPEATS, REJECTS, CATALOGUE, EVENTS, SURVEY), Amendment(None, removal)
+    )
     if any(row["repeated"] for row in kept):
         copies = _copies_without(step.read(REVIEWS), step.read(REPEATS), labels).cache()
         promoted = copies.where("is_promoted")
@@ -65,7 +67,9 @@ def erase(step: Step, customers: Sequence[str], sources: Sequence[Row]) -> tuple
 
     rejects = to_blocks(step.read(REJECTS), REJECTS.columns)
     rejected = rejects.flatMap(lambda rows: rows.filter(is_named(rows)).to_pylist()).collect()
-    found = (*stored, *repeated, *rejected)
+    logged = to_blocks(step.read(EVENTS), ["customer_id", *_LOAD])
+    events = logged.flatMap(lambda rows: rows.filter(erased.holds(rows)).to_pylist()).collect()
+    found = (*stored, *repeated, *rejected, *events)
     seen = {*customer_hashes([row["customer_id"] for row in found]), *(r["hash"] for r in held)}
     for customer, hashed in zip(customers, hashes, strict=True):
         if hashed not in seen and not any(customer in row["raw"] for row in rejected):
@@ -81,6 +85,7 @@ def erase(step: Step, customers: Sequence[str], sources: Sequence[Row]) -> tuple
         {
             REVIEWS: Amendment(None, removal),
             REPEATS: Amendment(None, removal),
+            EVENTS: Amendment(None, Removal(["customer_id"], erased.holds)),
             REJECTS: Amendment(
                 from_rows(step.spark, blanks, REJECTS), Removal(["raw", "customer_id"], is_named)
             ),
@@ -89,7 +94,7 @@ def erase(step: Step, customers: Sequence[str], sources: Sequence[Row]) -> tuple
             ),
         }
     )
-    for column, rows in (("stored", stored), ("repeated", repeated)):
+    for column, rows in (("stored", stored + events), ("repeated", repeated)):
         counts = Counter(map(identity, rows))
         sources = [_moved(row, counts[identity(row)], column, "rejected") for row in sources]
     undated = Counter(identity(row) for row in (*stored, *repeated) if not row["review_date"])

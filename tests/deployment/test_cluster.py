@@ -39,7 +39,6 @@ def test_a_cluster_gives_the_local_tables_though_a_worker_dies(
         "PYSPARK_DRIVER_PYTHON": str(dist / "environment" / "bin" / "python"),
         "PYSPARK_PYTHON": "./environment/bin/python",
         "SPARK_HOME": str(next(image.glob("lib/*/site-packages/pyspark"))),
-        "MPLCONFIGDIR": str(place.folder),
     }
     lines = []
     with subprocess.Popen(
@@ -117,11 +116,12 @@ def test_the_compose_file_is_valid_and_closed_to_the_network(root):
     assert "password" not in json.dumps(services).lower()
 
 
-def test_inputs_and_warehouse_on_another_file_system(analysed, place, root, image):
+def test_inputs_and_warehouse_on_another_file_system(analysed, place, image):
     """Hadoop's viewfs stands in for an object store: only the JVM can open it."""
     (place.folder / "store" / "in").mkdir(parents=True)
     shutil.copy(analysed.folder / "market.csv", place.folder / "store" / "in")
-    mount = f"spark.conf.spark.hadoop.fs.viewfs.mounttable.far.link./store={(place.folder / 'store').as_uri()}"
+    link = "spark.hadoop.fs.viewfs.mounttable.far.link./store"
+    mount = f"spark.conf.{link}={(place.folder / 'store').as_uri()}"
     where = "--warehouse", "viewfs://far/store/warehouse", "--set", mount
     prefspark = image / "bin" / "prefspark"
     assert succeed(prefspark, "run", "viewfs://far/store/in", *where).startswith("viewfs://")
