@@ -19,7 +19,7 @@ from prefspark.commands import open_warehouse
 from prefspark.config import Settings
 from prefspark.tables import MODELS, RUNS, TABLES, Table
 
-_POLL_SECONDS = 0.5
+_POLL_SECONDS = 0.25
 _NUMBER = re.compile(r"(-?\d+\.\d+(?:e[-+]\d+)?)")
 
 

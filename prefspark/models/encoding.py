@@ -13,7 +13,7 @@ from prefspark.text.attributes import LONGEST_LABEL, NO, YES, format_number, par
 Spec = Mapping[str, str]
 MAX_ATTRIBUTES, _MAX_LEVELS = 40, 30
 _SUPPORT = 5  # products on each side of a distinction; fewer in a small category
-_NUMERIC_SHARE, _FENCE = 0.8, 3.0
+_NUMERIC_SHARE, _FENCE, _SMALL_COUNT = 0.8, 3.0, 20
 _number = functools.lru_cache(1 << 16)(parse_number)
 
 
@@ -40,6 +40,7 @@ class Attribute(BaseModel):
     typical: float = 0
     seen: tuple[float, float] = (0, 1)  # with the outliers that `low` and `high` leave out
     is_whole: bool = True
+    steps: list[float] = []  # of a small count, such as cylinders: the values that exist
 
     @property
     def name(self) -> str:
@@ -149,7 +150,7 @@ def _attribute(
         least, lower, typical, upper, most = np.quantile(
             numbers, [0, 0.1, 0.5, 0.9, 1], method="nearest"
         )
-        reach = _FENCE * (upper - lower) or np.inf
+        reach, is_whole = _FENCE * (upper - lower) or np.inf, bool((numbers % 1 == 0).all())
         attribute = Attribute(
             names=[name],
             kind="number",
@@ -157,7 +158,8 @@ def _attribute(
             high=min(most, upper + reach),
             typical=typical,
             seen=(least, most),
-            is_whole=bool((numbers % 1 == 0).all()),
+            is_whole=is_whole,
+            steps=sorted(set(numbers)) if is_whole and least >= 0 and most <= _SMALL_COUNT else [],
         )
         differing = len(numbers) - int(np.unique(numbers, return_counts=True)[1].max())
     return (attribute, differing) if differing >= support else None

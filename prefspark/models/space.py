@@ -106,6 +106,9 @@ class Space:
                 allowed = np.where(self.high[own] > 0, values[:, own], -1)
                 values[:, own] = np.eye(len(own))[allowed.argmax(axis=1)]
             else:
+                if steps := attribute.steps:
+                    nearest = np.abs(values[:, own] - steps).argmin(axis=1)
+                    values[:, own] = np.array(steps)[nearest, None]
                 size = max(abs(attribute.low), abs(attribute.high))
                 digits = 0 if attribute.is_whole else max(0, 2 - int(np.floor(np.log10(size))))
                 values[:, own] = np.clip(

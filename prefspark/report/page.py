@@ -49,7 +49,6 @@ def _environment() -> jinja2.Environment:
         loader=jinja2.FunctionLoader(_source),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
         lstrip_blocks=True,
     )
     environment.policies["json.dumps_function"] = functools.partial(

@@ -83,7 +83,7 @@ def _changes(series: dict[str, list[Row]], names: Sequence[str]) -> list[Row]:
             change = rows[-1]["score"] - rows[0]["score"]
             if abs(change) >= _LEAST_CHANGE:
                 changes.append({"aspect": name, "before": rows[0], "after": rows[-1], "by": change})
-    return sorted(changes, key=lambda row: -abs(row["by"]))
+    return changes
 
 
 def _best(

@@ -29,6 +29,7 @@ from prefspark.tables import DESIGN_MODELS, DESIGNS
 BRIEF = ("", 0)  # as the key of a result
 CURVES = "curves"  # its name in `models`
 _CURVE_POINTS, _DRAWN_PRODUCTS, _NEAREST = 25, 120, 3
+WORTHWHILE_GAIN = 0.02
 _NONE = "No specification is recommended: "
 
 
@@ -135,7 +136,9 @@ def _recommend(
     chances, nearest = brief.planner.chances("success", specs), brief.planner.comparables(specs)
     changes = {aspect: own.gain(found) for aspect, own in driving.items()}
     # Within the user's own limits, the best there is answers the question even without a gain.
-    is_wanted = (gains > margins) | (bool(space.named) & (np.arange(len(found)) == 0))
+    is_wanted = (gains > np.maximum(margins, WORTHWHILE_GAIN)) | (
+        bool(space.named) & (np.arange(len(found)) == 0)
+    )
     rows = [
         {
             "rank": rank,
@@ -149,7 +152,10 @@ def _recommend(
         }
         for rank, at in enumerate(np.flatnonzero(is_wanted), 1)
     ]
-    return rows, "none clearly goes with better scores than the average product has."
+    return rows, (
+        f"only the scores on {', '.join(driving)} go with the attributes, and the gain to be had "
+        "from them is small or uncertain."
+    )
 
 
 def _model_row(
