@@ -2,11 +2,10 @@
 
 python -m scripts.measure_daily LARGE.tsv SMALL.tsv
 
-The day's file is a hundredth of LARGE's size: SMALL's first reviews, under new ids and a later date.
+The day's file is a hundredth of LARGE's size: SMALL's first reviews, with new ids, dates and texts.
 The skewed dumps are SMALL with one text posted 100,000 times, and with half under one product.
 """
 
-import itertools
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -25,7 +24,9 @@ def rewrite(source: Path, target: Path, change: Callable[[int, Cells], Cells], s
     ):
         names, written = next(rows).rstrip("\n").split("\t"), 0
         out.write("\t".join(names) + "\n")
-        for number, row in itertools.takewhile(lambda _: written < size, enumerate(rows)):
+        for number, row in enumerate(rows):
+            if written >= size:
+                break
             cells = dict(zip(names, row.rstrip("\n").split("\t"), strict=True))
             written += out.write("\t".join((cells | change(number, cells)).values()) + "\n")
     return target

@@ -71,6 +71,7 @@ def test_only_new_reviews_are_scored_and_late_ones_correct_their_period(new_plac
     assert differing_tables(whole.warehouse, place.warehouse, SCORED) == []
 
 
+@pytest.mark.slow
 def test_state_is_fitted_until_its_sample_is_full(place, market):
     states = []
     for name, rows in (("a", slice(200)), ("b", slice(200, 500)), ("c", slice(500, 3000))):
@@ -129,6 +130,7 @@ def test_an_erased_customer_is_in_no_file_and_never_returns(place, market):
     assert sum(row["rejected"] for row in place.rows("sources")) == len(place.rows("rejects")) == 13
 
 
+@pytest.mark.slow
 def test_maintenance_frees_files_and_changes_no_row(place, market):
     for number in range(8):
         place.run("ingest", place.csv(f"{number}.csv", market.reviews[number * 20 :][:20]))

@@ -13,7 +13,8 @@ from prefspark.demo import DEMO_FILE, wording
 CATEGORY = "Kettles"
 FIRST_DAY, DAYS = datetime.date(2021, 1, 1), 4 * 365
 BRANDS = ("Brewell", "Calder", "Hobnest", "Orvane")
-COPY_SHARE, STOCK_SHARE, FAULT_SHARE, WISH_SHARE = 0.04, 0.08, 0.15, 0.02
+COPY_SHARE, STOCK_SHARE, FAULT_SHARE, WISH_SHARE = 0.04, 0.08, 0.03, 0.02
+FAULT_COST = 1.0
 
 
 @dataclass(frozen=True)
@@ -84,6 +85,8 @@ def generate_market(reviews: int = 12_000, products: int = 150, seed: int = 0) -
             market.copies[ids["review_id"]] = original["review_id"]
             continue
         review: dict[str, Any] = _review(market.products, rng) | ids
+        if "." not in review["body"]:  # or one customer might post a stock phrase twice
+            review["customer_id"] = f"C-{4 * reviews + number:06}"
         if number % 1000 == 999:
             stray = rng.choice(list(STRAYS))
             review |= {"product_id": stray, "product_title": STRAYS[stray], "brand": None}
@@ -123,7 +126,8 @@ def _review(products: dict[str, dict[str, Any]], rng: random.Random) -> dict[str
             is_praise = rng.random() < chance_of_praise(name, product, day)
             sentences.append(wording.opinion(name, is_praise, rng))
             stars -= 0 if is_praise else feature.cost
-    if stars < 3 and rng.random() < FAULT_SHARE:
+    if rng.random() < FAULT_SHARE:
+        stars -= FAULT_COST
         sentences.append(wording.fault(rng))
     if rng.random() < WISH_SHARE:
         sentences.append(wording.wish(rng))

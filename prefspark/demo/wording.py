@@ -37,7 +37,7 @@ _OWN = {
 _FAULTS = (
     "It stopped working after # months.|It died within # months.|It broke.|It started smoking."
 )
-_WISHES = "I wish it had a longer cord.|I wish the filter came out.|It could use a wider lid."
+_WISHES = "I wish it had a longer cord.|I wish the filter came out.|I wish the cord came off."
 _STOCK = ("Terrible|Not good|Disappointed|Do not buy", "Great kettle|Love it|Very good|Perfect")
 
 

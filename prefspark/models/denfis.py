@@ -53,7 +53,7 @@ class _RuleBase(RegressorMixin, BaseEstimator):
         widths, sentences = self.overlap * self.thresholds_ * self.span_, []
         for centre, own in zip(self.centres_, self.coefficients_, strict=False):
             places = zip(names, self.low_ + centre * self.span_, widths, strict=True)
-            tests = " and ".join(f"{name} is {at:.3g} ± {width:.2g}" for name, at, width in places)
+            tests = " and ".join(f"{name} is {at:.4g} ± {width:.4g}" for name, at, width in places)
             sentences.append(f"if {tests}, then {formula(own + self.coefficients_[-1])}")
         otherwise = [] if self._is_paper else [f"otherwise {formula(self.coefficients_[-1])}"]
         return sentences + otherwise

@@ -18,6 +18,7 @@ from prefspark.models.fuzzy_regression import credibility, least_squares, solve_
 
 _FOLDS, _SHORTLIST, _MOST_TERMS, _REFINED_DEGREE = 3, 8, 12, 3
 _TERM_COST = 3.0  # in rows' worth of squared error: the search tries many, and some fit by chance
+_SHOWN_SPREAD = 1e-4
 _POWERS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
@@ -99,7 +100,9 @@ class FuzzyPolynomial(RegressorMixin, BaseEstimator):
             value = f"{centre / unit:.4g}"
             powers = ((names[at], str(n).translate(_POWERS)) for at, n in Counter(term).items())
             factors = "".join(f"·{name}{power.removeprefix('¹')}" for name, power in powers)
-            parts.append((f"({value} ± {spread / unit:.2g})" if spread > 1e-9 else value) + factors)
+            parts.append(
+                (f"({value} ± {spread / unit:.2g})" if spread > _SHOWN_SPREAD else value) + factors
+            )
         return f"{target} = {' + '.join(parts)}".replace("+ -", "- ")
 
 

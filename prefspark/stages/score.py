@@ -44,19 +44,18 @@ def base_model(settings: ScoreSettings) -> SentimentModel:
 def adapt_scorers(
     samples: RDD, settings: ScoreSettings | None = None, sampling: SampleSettings | None = None
 ) -> DataFrame:
-    """Return the `scorers` table: the adapted model of each category that can teach one."""
+    """Return the `scorers` table: the adapted model of each category that can teach one.
+
+    A full sample that cannot gets a row without weights, so that it too stays as it is.
+    """
     chosen = settings or ScoreSettings()
 
     def fit(entry: tuple[str, pa.Table]) -> Iterator[pa.Table]:
         (category, sample), base = entry, SentimentModel.default()
         adapted = base.adapt(sample["text"], sample["rating"].to_numpy())
-        if not np.array_equal(adapted.weights, base.weights):
-            row = (
-                category,
-                len(sample),
-                adapted.to_bytes(),
-                is_full(sample, sampling or SampleSettings()),
-            )
+        weights = None if np.array_equal(adapted.weights, base.weights) else adapted.to_bytes()
+        if (is_fixed := is_full(sample, sampling or SampleSettings())) or weights:
+            row = category, len(sample), weights, is_fixed
             yield pa.table([[value] for value in row], SCORERS.columns)
 
     is_adapted = chosen.adapt and chosen.model == "default"
@@ -107,9 +106,9 @@ def run(step: Step) -> str:
     settings, kept = step.settings, stored_state(step, SCORERS)
     samples = read_sample(step, {row["category"] for row in kept})
     fitted = adapt_scorers(samples, settings.score, settings.sample)
-    [adapted] = step.write(
-        {SCORERS: union(SCORERS, fitted, from_rows(step.spark, kept, SCORERS)) if kept else fitted}
-    )
+    kept_too = union(SCORERS, fitted, from_rows(step.spark, kept, SCORERS)) if kept else fitted
+    step.write({SCORERS: kept_too})
+    adapted = any(row["weights"] for row in step.rows(SCORERS))
     counted, aspects, scorers = read_counted(step), step.read(ASPECTS), step.read(SCORERS)
     pending = None
     if step.last and (kept or not adapted):  # or else every category has a new model
@@ -147,7 +146,7 @@ def _amend(step: Step, pending: Pending) -> list[int]:
 def _instruments(aspects: DataFrame, scorers: DataFrame) -> dict[str, int]:
     """Return a hash of each category's features and adapted model."""
     features, hashes = aspects_by_category(aspects), {}
-    weights = {row["category"]: row["weights"] for row in collect(scorers)}
+    weights = {row["category"]: row["weights"] for row in collect(scorers) if row["weights"]}
     for category in features.keys() | weights.keys():
         content = repr(features.get(category)).encode() + weights.get(category, b"")
         hashes[category] = int.from_bytes(hashlib.sha256(content).digest()[:8])

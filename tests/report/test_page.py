@@ -43,7 +43,7 @@ def test_it_opens_with_the_five_answers_and_names_no_customer(browser, analysed,
     expected = (
         "Complaints about lid",
         "best regarded is Brewell",
-        "filter rose",
+        "spout fell",
         "success was picked",
         "watts",
     )
@@ -88,7 +88,7 @@ def test_users_text_stays_text_and_categories_can_be_picked(
         for r in market.reviews[:600]
     ]
     taxonomy = place.folder / "taxonomy.toml"
-    taxonomy.write_text(f"all.rename.spout = '{MARKUP}'")
+    taxonomy.write_text(f"all.rename.spout = '{MARKUP}'\nall.add.lid = ['lid']")
     settings = "--set", f"aspects.taxonomy={taxonomy}"
     place.run("run", place.csv("<i>.csv", rows), inputs / "markup.csv", *settings)
     with opened(browser, place) as page:

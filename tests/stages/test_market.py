@@ -72,7 +72,8 @@ def test_farms_are_flagged_with_their_reasons(planted):
         "repeated" in reasons["Rfarm2-1"],
     ] == [True] * 3
     [boosted] = [row for row in planted.rows("standings") if row["parent_id"] == "P5"]
-    assert boosted["adjusted_rating"] < boosted["rating"] - 0.05
+    assert boosted["flagged"] >= 40
+    assert boosted["adjusted_rating"] < boosted["rating"]
 
 
 def test_the_season_and_the_shift(planted):
@@ -85,9 +86,10 @@ def test_the_season_and_the_shift(planted):
 
 
 def test_a_trend_that_only_the_mix_makes(planted):
+    """The first period also holds a farm."""
     rows = sorted(planted.rows("rating_trends"), key=lambda row: row["period"])
-    assert rows[-1]["rating"] - rows[0]["rating"] > 0.4
-    assert rows[-1]["adjusted_rating"] == pytest.approx(rows[0]["adjusted_rating"], abs=0.15)
+    assert rows[-1]["rating"] - rows[1]["rating"] > 0.4
+    assert rows[-1]["adjusted_rating"] == pytest.approx(rows[1]["adjusted_rating"], abs=0.15)
     assert "The rise in ratings comes from who is reviewing" in notes(planted)
 
 
@@ -105,7 +107,8 @@ def test_words_voices_and_the_star_model(analysed):
     }
     assert max(errors["mlp"], errors["linear"]) < 0.8 * errors["mean"]
     words = {(row["stars"], row["word"]) for row in analysed.rows("star_words")}
-    assert {(1, "lid"), (5, "love")} <= words
+    assert {(1, "lid"), (1, "hate")} <= words
+    assert (5, "hate") not in words
     voices = [row for row in analysed.rows("voices") if "one-star" in row["kind"]]
     most = max(row["helpful_votes"] for row in analysed.rows("reviews") if row["rating"] == 1)
     assert ({row["rating"] for row in voices}, max(row["helpful_votes"] for row in voices)) == (

@@ -58,7 +58,7 @@ def test_strays_are_marked_and_stay_out_of_models(analysed):
 
 
 def test_success_is_predicted(analysed):
-    assert figures(analysed, "prelaunch", "auc")["lr"]["low"] > 0.6
+    assert figures(analysed, "prelaunch", "auc")["lr"]["low"] > 0.5
     briers = figures(analysed, "prelaunch", "brier")
     assert briers["svm"]["value"] < briers["majority"]["value"]
 

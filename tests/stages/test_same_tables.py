@@ -7,7 +7,7 @@ from prefspark.warehouse import Warehouse
 from scripts.harness import differing_tables
 
 
-@pytest.mark.parametrize("partitions", [1, 7])
+@pytest.mark.parametrize("partitions", [pytest.param(1, marks=pytest.mark.slow), 7])
 def test_partitions(analysed, place, partitions):
     place.run("run", analysed.folder / "market.csv", "--set", f"spark.partitions={partitions}")
     assert differing_tables(analysed.warehouse, place.warehouse) == []
@@ -15,6 +15,7 @@ def test_partitions(analysed, place, partitions):
     assert len({report.read_bytes() for report in reports}) == 1
 
 
+@pytest.mark.slow
 def test_sparks_own_reader_and_writer(analysed, place, monkeypatch):
     """They serve a cluster and a remote warehouse."""
     monkeypatch.setattr(Warehouse, "is_local", False)
@@ -35,6 +36,7 @@ def test_a_sample_does_not_depend_on_the_order_of_rows(new_place, market):
     assert scorers[0] == scorers[1]
 
 
+@pytest.mark.slow
 def test_spark_and_deltalake_read_the_same_rows(analysed, spark):
     for table in TABLES.values():
         frame = spark.read.format("delta").load(str(analysed.warehouse / table.name))

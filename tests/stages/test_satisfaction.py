@@ -77,19 +77,16 @@ def test_segments_modes_a_survey_and_erasure(place):
     }
 
 
+@pytest.mark.slow
 def test_the_lstm_learns_an_order_that_the_average_cannot(place, monkeypatch):
     rng, rows = random.Random(0), []
     for user in range(900):
-        for start in (
-            0,
-            40,
-            80,
-        ):  # a cart after a bookmark leads to a purchase, but not the reverse
+        actions = ["view"] * 4
+        for _ in range(2):  # a cart after a bookmark leads to a purchase, but not the reverse
             pair = rng.sample(["bookmark", "cart"], 2)
-            rows += [event(user, "view", start + rng.uniform(10, 30)) for _ in range(2)]
-            rows += [event(user, action, start + 35 + at) for at, action in enumerate(pair)]
-            rows.append(event(user, "buy" if pair[1] == "cart" else "view", start + 45))
-    rows = [row for row in rows if row["time"] < START + datetime.timedelta(120)]
+            actions += [*pair, "buy" if pair[1] == "cart" else "view"]
+        timeline = enumerate([*actions, "view", "view"])  # the cut-offs fall after each pair
+        rows += [event(user, action, day + rng.random()) for day, action in timeline]
     log = place.csv("log.csv", rows)
     asked = "--set", "satisfaction.sequences=true", "--set"
     place.run("satisfaction", "--events", log, *asked, "satisfaction.embeddings=[8]")
