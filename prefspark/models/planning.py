@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from prefspark.models.encoding import Attribute, Encoder, Spec
+from prefspark.text.attributes import format_number, parse_number
 
 NEIGHBOURS = 300  # the latest launches, among which similar ones are sought
 PLANNER = "planner"  # its name in `models`
@@ -30,7 +31,12 @@ _STANDING_NAMES = ("brand record", "line record", "record of similar products", 
 
 def tokens_of(spec: Spec) -> frozenset[str]:
     """Return a specification as a set that others can be compared with."""
-    return frozenset(f"{name}={cell}".casefold() for name, cell in spec.items())
+    numbers = {name: parse_number(cell) for name, cell in spec.items()}
+    return frozenset(
+        f"{name}={spec[name] if number is None else format_number(number)}".casefold()
+        for name, number in numbers.items()
+        if number != 0  # to lack something is the same as not to list it
+    )
 
 
 def similar_standing(

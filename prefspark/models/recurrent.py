@@ -22,7 +22,7 @@ class Network(NamedTuple):
         rng, size = np.random.default_rng(seed), self.size
         gates = 4 * size if self.is_lstm else size
         shapes = {"actions": (len(ACTIONS), size), "numbers": (2, size), "cell": (2 * size, gates)}
-        shapes |= {"W": (size, size), "v": (size, 1), "out": (size, 1)}
+        shapes |= {"W": (size, size), "v": (size, 1), "out": (size, 1), "pooled": (size, 1)}
         weights = {name: rng.normal(0, shape[0] ** -0.5, shape) for name, shape in shapes.items()}
         zeros = {"items": (ITEMS, size), "bias": (gates,), "b": (size,), "level": ()}
         return jax.tree.map(jnp.float32, weights | {n: np.zeros(s) for n, s in zeros.items()})
@@ -49,15 +49,13 @@ class Network(NamedTuple):
             return state, state[0]
 
         empty = jnp.zeros((len(rows.mask), self.size))
-        (pooled, _), states = jax.lax.scan(
-            step, (empty, empty), (events.swapaxes(0, 1), rows.mask.T)
-        )
+        (last, _), states = jax.lax.scan(step, (empty, empty), (events.swapaxes(0, 1), rows.mask.T))
+        logits = last @ weights["out"] + weights["level"]
         if self.has_attention:
             scores = jnp.tanh(states @ weights["W"] + weights["b"]) @ weights["v"]
-            pooled = (jax.nn.softmax(scores, axis=0, where=rows.mask.T[..., None]) * states).sum(
-                axis=0
-            )
-        return (pooled @ weights["out"])[:, 0] + weights["level"]
+            shares = jax.nn.softmax(scores, axis=0, where=rows.mask.T[..., None])
+            logits += (shares * states).sum(axis=0) @ weights["pooled"]
+        return logits[:, 0]
 
 
 def fit_and_score(network: Network, train: Sequences, test: Sequences, seed: int) -> np.ndarray:

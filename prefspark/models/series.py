@@ -1,5 +1,6 @@
 """The score series of one feature, and what was known of them before each period."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
@@ -66,11 +67,27 @@ class Cases:
 
 
 def make_cases(
-    cells: Cells, overall: Cells, attributes: np.ndarray, wanted: np.ndarray, is_paper: bool
+    cells: Cells,
+    overall: Cells,
+    attributes: Sequence[np.ndarray],
+    wanted: np.ndarray,
+    is_paper: bool,
 ) -> Cases:
-    """Return a case for each cell with reviews, and for `wanted` series in the coming period."""
+    """Return a case for each cell with reviews, and for `wanted` series in the coming period.
+
+    `attributes` are for the latest periods, the coming one last. The first also serves before.
+    """
     periods = cells.scores.shape[1]
-    parts = [_cases_at(t, cells, overall, attributes, is_paper) for t in range(1, periods + 1)]
+    parts = [
+        _cases_at(
+            t,
+            cells,
+            overall,
+            attributes[max(t - periods - 1, -len(attributes))].astype(float),
+            is_paper,
+        )
+        for t in range(1, periods + 1)
+    ]
     parts = [part[part.reviews > 0] for part in parts[:-1]] + [parts[-1][wanted]]
     return Cases(*(np.concatenate([vars(p)[name] for p in parts]) for name in vars(parts[0])))
 

@@ -75,7 +75,7 @@ def query_categories(step: Step) -> list[Category]:
         )
 
     history, popularity, coming = map(of_products, (t.SENTIMENT, t.POPULARITY, t.FORECASTS))
-    quotes = Quotes(step.read(t.REVIEWS), step.read(t.REVIEW_SCORES), step.read(t.ASPECTS))
+    quotes = Quotes(*map(step.read, (t.REVIEWS, t.REVIEW_SCORES, t.ASPECTS, t.PRODUCTS)))
     asks = {Ask(name): _CATEGORY_QUOTES for name in names}
     found = quotes.find(
         asks | {Ask(row["category"], parent): _PRODUCT_QUOTES for parent, row in shown.items()}

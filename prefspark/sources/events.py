@@ -105,6 +105,8 @@ def _with_year(times: pa.Array) -> pa.Array:
 def _second_of_day(time: str) -> int:
     if re.fullmatch(r"\d{10,19}", time):
         return int(time[:10]) % 86_400
+    if re.fullmatch(r"\d{5}[.,]\d+", time):  # a spreadsheet's days
+        return round(float(f"0.{time[6:]}") * 86_400)
     if not (clock := _CLOCK.search(time)):
         return 0
     hour = int(clock[1]) % 12 + 12 * (clock[4] == "pm") if clock[4] else int(clock[1])

@@ -81,7 +81,7 @@ def run(step: Step) -> str:
     step.doing("looking for changes")
     categories, strays = step.read(t.CATEGORIES), stray_parents(products)
     calendars = read_calendars(categories)
-    quotes = Quotes(reviews, step.read(t.REVIEW_SCORES), step.read(t.ASPECTS))
+    quotes = Quotes(reviews, step.read(t.REVIEW_SCORES), step.read(t.ASPECTS), products)
     alerts = quote_alerts(find_alerts(step.read(t.SENTIMENT), calendars, strays), calendars, quotes)
     profile, voices = describe_customers(counted, strays, quotes)
     small = {t.ALERTS: alerts, t.CUSTOMER_PROFILE: profile, t.VOICES: voices}

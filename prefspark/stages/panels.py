@@ -29,7 +29,7 @@ class Panel(NamedTuple):
     origins: range
     cells: Cells
     overall: Cells
-    attributes: np.ndarray
+    attributes: list[np.ndarray]  # as they could be encoded at each origin, and now
     labels: list[str]
     wanted: np.ndarray
 
@@ -69,21 +69,30 @@ def read_panels(
     plain = np.empty((len(features), 0))
     yield (
         (category, WHOLE_CATEGORY),
-        Panel(np.array(features), starts, origins, whole, whole, plain, [], last >= 0),
+        Panel(np.array(features), starts, origins, whole, whole, [plain], [], last >= 0),
     )
 
     listed = [product for product in rows_of(products, "parent_id") if product["in_scope"]]
     ids = pa.array([product["parent_id"] for product in listed], pa.string())
     overall, last = cells(sentiment.filter(pc.field("aspect") == OVERALL), "parent_id", ids)
     specs, is_active = list(map(spec_of, listed)), last >= max(count - ACTIVE_PERIODS, 0)
-    known = np.flatnonzero(overall.reviews[:, : origins.start].any(axis=1))
-    encoder = Encoder.fit([specs[number] for number in known])
-    attributes, coded = encoder.transform(specs), sentiment["aspect"].chunk(0).dictionary_encode()
+    # The paper's form takes attributes as inputs, so there they stay those of the first origin.
+    moments = [origins.start] if settings.form == "paper" else [*origins, count]
+    known = (np.flatnonzero(overall.reviews[:, :moment].any(axis=1)) for moment in moments)
+    encoders = [Encoder.fit([specs[number] for number in numbers]) for numbers in known]
+    attributes = [encoder.transform(specs).astype(np.float16) for encoder in encoders]
+    coded = sentiment["aspect"].chunk(0).dictionary_encode()
     for code, rows in groups(coded.indices.to_numpy()):
         own, last = cells(sentiment.take(rows), "parent_id", ids)
         used = np.flatnonzero(last >= 0)
         own, beside = (Cells(each.scores[used], each.reviews[used]) for each in (own, overall))
-        series = own, beside, attributes[used], encoder.labels, is_active[used]
+        series = (
+            own,
+            beside,
+            [each[used] for each in attributes],
+            encoders[0].labels,
+            is_active[used],
+        )
         if len(used):
             panel = Panel(np.array(ids)[used], starts, origins, *series)
             yield (category, coded.dictionary[code].as_py()), panel

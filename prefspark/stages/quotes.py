@@ -14,7 +14,7 @@ from prefspark.arrays import HashIndex
 from prefspark.blocks import to_blocks
 from prefspark.stages.aspects import aspects_by_category
 from prefspark.stages.fanout import Row
-from prefspark.stages.opinions import read_scored
+from prefspark.stages.opinions import read_scored, without_strays
 from prefspark.tables import OPINION, SCORE_UNIT
 from prefspark.taxonomy import OVERALL
 from prefspark.text.buffers import as_array, hash_rows, unpack
@@ -54,8 +54,11 @@ class Quote:
 class Quotes:
     """Finds quotes in the published tables."""
 
-    def __init__(self, reviews: DataFrame, review_scores: DataFrame, aspects: DataFrame) -> None:
-        self._reviews, self._scores = reviews, review_scores
+    def __init__(
+        self, reviews: DataFrame, review_scores: DataFrame, aspects: DataFrame, products: DataFrame
+    ) -> None:
+        self._reviews = reviews
+        self._scored = without_strays(read_scored(review_scores, _COLUMNS), products)
         self._names = {c: [a.name for a in own] for c, own in aspects_by_category(aspects).items()}
 
     def find(self, counts: Mapping[Ask, int]) -> dict[Ask, dict[tuple[str, bool], list[Quote]]]:
@@ -67,9 +70,7 @@ class Quotes:
         if not asks:
             return found
         wanted, limit = _Wanted(asks, self._names), np.array(list(counts.values())) + _SPARE
-        blocks = read_scored(self._scores, _COLUMNS).map(
-            lambda b: _best([wanted.candidates(b)], limit)
-        )
+        blocks = self._scored.map(lambda b: _best([wanted.candidates(b)], limit))
         candidates = _best(blocks.mapPartitions(lambda own: [_best(own, limit)]).collect(), limit)
         texts = self.texts(candidates["key"])
         for group, _, key, (_, _, _, in_title, length, start) in candidates.tolist():

@@ -35,7 +35,9 @@ class Cluster:
 
     def __init__(self, prefix, folder):
         self.folder, self.ui, self.workers, self.started = folder, free_port(), [], []
-        self.env = {name: os.environ[name] for name in ("JAVA_HOME", "LANG") if name in os.environ}
+        self.env = {
+            k: v for k, v in os.environ.items() if k.startswith(("JAVA_HOME", "LANG", "OPENBLAS"))
+        }
         self.env |= {
             "PATH": f"{prefix / 'bin'}{os.pathsep}{os.environ['PATH']}",
             "HOME": "/proc/no-home",

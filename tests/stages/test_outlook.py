@@ -168,6 +168,14 @@ def test_predict(analysed, place):
     assert [each["outside"] for each in (quiet, loud, wild)] == [False, False, True]
     rows = list(csv.DictReader(io.StringIO(analysed.run("predict", file, "--format", "csv").out)))
     assert (rows[1]["product"], float(rows[0]["chance"])) == ("'=Orvane", quiet["chance"])
+    spelt = [
+        {"litres": litres, "watts": watts}
+        for litres, watts in (("1.5", "1800"), ("1,50", "1.8 kW"))
+    ]
+    plain, other = json.loads(
+        analysed.run("predict", place.csv("b.csv", spelt), "--format", "json").out
+    )
+    assert plain["chance"] == other["chance"]
     assert "watts 9000 is outside 1200 to 3000" in analysed.run("predict", file).out
 
 
