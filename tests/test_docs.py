@@ -16,7 +16,7 @@ def test_the_python_examples_run(spark, place, market):
         exec(example, names)
     assert names["feature_gain"].orderBy("star_impact").first()["aspect"] == "lid"
     assert names["mentions"].count() > names["sentiment"].by_period.count() > 0
-    assert names["forecasts"].count() > names["designs"].count() == 0
+    assert names["forecasts"].count() > names["designs"].count() > 0
     assert names["market"][TABLES["standings"]].count() == names["products"].count()
 
 
