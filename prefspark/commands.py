@@ -106,6 +106,8 @@ def unload(named: Sequence[str], location: str, settings: Settings) -> None:
 
 def erase(customers: Sequence[str], location: str, settings: Settings) -> None:
     """Erase customers' reviews from the tables, their history and the report, for good."""
+    if not all(customer.strip() for customer in customers):
+        raise UserError("A customer's id is empty, which would match every review that has none.")
     warehouse = open_warehouse(location, settings)
     with warehouse.writing():
         _require(SOURCES, warehouse)

@@ -52,6 +52,7 @@ def test_missing_java_says_what_to_install(place, inputs):
         (["run", "--set", "aspects.taxonomy=missing.toml"], ["missing.toml"]),
         (["run", "--until", "lunch"], ["ingest, dedup"]),
         (["run", "missing.csv"], ["missing.csv: no such file"]),
+        (["erase", "C1", " "], ["id is empty"]),
         (["score"], ["holds no reviews"]),
         (["show", "sentimnt"], ["Did you mean sentiment"]),
         (["show", "sentiment"], ["holds no tables"]),
